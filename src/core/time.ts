@@ -1,0 +1,49 @@
+import { DAY, MINUTE } from "./duration.js";
+
+const formats = new Map<string, Intl.DateTimeFormat>();
+let remembered = { zone: "", quarter: Number.NaN, offset: 0 };
+
+/** How far a zone is ahead of UTC. Zones change on quarter hours only, so one answer serves fifteen minutes. */
+function zoneOffset(at: number, zone: string): number {
+  if (zone === "UTC") return 0;
+  const quarter = Math.floor(at / (15 * MINUTE));
+  if (remembered.zone === zone && remembered.quarter === quarter) return remembered.offset;
+  let format = formats.get(zone);
+  if (!format) {
+    format = new Intl.DateTimeFormat("en-US", { timeZone: zone, timeZoneName: "longOffset" });
+    formats.set(zone, format);
+  }
+  const [, sign, hours = 0, minutes = 0] = /GMT([+-])(\d\d):(\d\d)/.exec(format.format(at)) ?? [];
+  remembered = { zone, quarter, offset: (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * MINUTE };
+  return remembered.offset;
+}
+
+export function isTimeZone(zone: string): boolean {
+  try {
+    zoneOffset(0, zone);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+export const isoTime = (at: number): string => new Date(at).toISOString();
+
+const onTheWall = (at: number, zone: string) => new Date(at + zoneOffset(at, zone));
+
+/** `2027-03-01` */
+export const localDay = (at: number, zone: string): string => onTheWall(at, zone).toISOString().slice(0, 10);
+
+/** `09:30:00` */
+export const localTime = (at: number, zone: string): string => onTheWall(at, zone).toISOString().slice(11, 19);
+
+/** `Mon 2027-03-01 09:30` */
+export function localDateTime(at: number, zone: string): string {
+  const weekday = onTheWall(at, zone).toUTCString().slice(0, 3);
+  return `${weekday} ${localDay(at, zone)} ${localTime(at, zone).slice(0, 5)}`;
+}
+
+/** The instant at which a zone's clocks read `wall`, which is given as if it were UTC. */
+export function fromWallTime(wall: number, zone: string): number {
+  return wall - zoneOffset(wall - zoneOffset(wall - DAY / 2, zone), zone);
+}

@@ -1,0 +1,114 @@
+import type { Dispatcher } from "undici";
+import { SECOND } from "../core/duration.js";
+import { describeError, errorCode, Failure } from "../core/errors.js";
+import { LIMITS } from "../core/limits.js";
+import { clip, formatBytes, oneLine } from "../core/text.js";
+import { parseJson } from "./json.js";
+
+export interface HttpRequest {
+  url: string | URL;
+  method?: string | undefined;
+  headers?: Record<string, string> | undefined;
+  body?: string | Uint8Array | undefined;
+  /** Carries the deadline: nothing here times out by itself. */
+  signal: AbortSignal;
+  /** Resolve on the headers and drop the body. */
+  headersOnly?: boolean;
+}
+
+export interface HttpResponse {
+  status: number;
+  header(name: string): string | undefined;
+  text: string;
+}
+
+const MOST_REDIRECTS = 5;
+
+/** Resolves for any status. Throws a Failure when there is no answer or the body is over the limit. */
+export async function request(options: HttpRequest): Promise<HttpResponse> {
+  const { request: send } = await import("undici");
+  let url = new URL(options.url);
+  const headers = { "user-agent": "onshift", ...basicAuthorization(url), ...lowerCased(options.headers) };
+  const { method = "GET", body, signal } = options;
+  try {
+    for (let redirects = 0; ; redirects++) {
+      const response = await send(url, { method, headers, body, signal });
+      const header = (name: string) => [response.headers[name]].flat()[0];
+      const next = method === "GET" && redirects < MOST_REDIRECTS && redirectTarget(url, response, header("location"));
+      if (next || options.headersOnly) response.body.on("error", () => {}).destroy();
+      if (next) url = next;
+      else return { status: response.statusCode, header, text: options.headersOnly ? "" : await readBody(response) };
+    }
+  } catch (cause) {
+    if (cause instanceof Failure) throw cause;
+    throw new Failure(`${url.host} did not answer (${errorCode(cause) ?? describeError(cause)})`, { cause });
+  }
+}
+
+/** The body of a 2xx answer. Any other status throws. */
+export async function requestText(options: HttpRequest): Promise<string> {
+  const response = await request(options);
+  if (response.status < 200 || response.status > 299) throw statusFailure(response);
+  return response.text;
+}
+
+export async function requestJson(options: HttpRequest): Promise<unknown> {
+  return parseJson(await requestText({ ...options, headers: { accept: "application/json", ...options.headers } }));
+}
+
+/** The one place that says what a status means for retrying. */
+export function statusFailure({ status, header, text }: HttpResponse): Failure {
+  const transient = status >= 500 || [408, 409, 425, 429].includes(status);
+  const kind = status === 401 || status === 403 ? "credential" : transient ? "transient" : "permanent";
+  // Cut at a space: half a secret would get past redaction.
+  const excerpt = text.trimStart().startsWith("<") ? "" : oneLine(text.slice(0, 2000));
+  const shown = excerpt.length > 300 ? clip(excerpt, 300).replace(/\S*$/, "…") : excerpt;
+  return new Failure(`HTTP ${status}${shown && `: ${shown}`}`, { kind, status, retryAfterMs: retryAfter(header) });
+}
+
+/** Retry-After is a number of seconds, or a date that is compared with the server's own. */
+function retryAfter(header: HttpResponse["header"]): number | undefined {
+  const value = header("retry-after");
+  if (!value) return undefined;
+  const ms = /^[\d.]+$/.test(value) ? Number(value) * SECOND : Date.parse(value) - Date.parse(header("date") ?? "");
+  return ms >= 0 ? ms : undefined;
+}
+
+/** `path` below `base`, which may have a path and a query of its own. */
+export function urlBelow(base: string, path: string, query: Record<string, string> = {}): URL {
+  const url = new URL(base);
+  url.pathname = `${url.pathname.replace(/\/+$/, "")}/${path}`;
+  for (const [name, value] of Object.entries(query)) url.searchParams.set(name, value);
+  return url;
+}
+
+/** Followed within the origin, or up to HTTPS on the same host, so that credentials go nowhere else. */
+function redirectTarget(from: URL, response: Dispatcher.ResponseData, location: string | undefined): URL | undefined {
+  if (![301, 302, 303, 307, 308].includes(response.statusCode) || !location) return undefined;
+  const to = new URL(location, from);
+  const upgraded = to.protocol === "https:" && from.protocol === "http:" && to.host === from.host;
+  return to.origin === from.origin || upgraded ? to : undefined;
+}
+
+async function readBody({ body }: Dispatcher.ResponseData): Promise<string> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    size += chunk.length;
+    if (size > LIMITS.responseBytes) {
+      throw new Failure(`the answer is over the limit of ${formatBytes(LIMITS.responseBytes)}`, { kind: "permanent" });
+    }
+    chunks.push(chunk);
+  }
+  return new TextDecoder().decode(Buffer.concat(chunks));
+}
+
+function basicAuthorization({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {};
+  const pair = `${decodeURIComponent(username)}:${decodeURIComponent(password)}`;
+  return { authorization: `Basic ${Buffer.from(pair).toString("base64")}` };
+}
+
+function lowerCased(headers: Record<string, string> = {}): Record<string, string> {
+  return Object.fromEntries(Object.entries(headers).map(([name, value]) => [name.toLowerCase(), value]));
+}

@@ -1,0 +1,101 @@
+import { compile, type JSONValue, TreeInterpreter } from "@jmespath-community/jmespath";
+import { z } from "zod";
+import { SECOND } from "../core/duration.js";
+import { describeError } from "../core/errors.js";
+import type { Scalar } from "../core/event.js";
+import { orShorthand, parsedText, timeZone } from "../core/schema.js";
+import { parseTimestamp } from "../core/timestamp.js";
+import { isRecord } from "../io/json.js";
+import type { Observation, Row } from "../signals/observation.js";
+import { signalSettings } from "./source.js";
+
+export type Picker = (data: unknown) => unknown;
+
+/** A JMESPath expression, compiled when the config is read. */
+export const picker = parsedText((text): Picker => {
+  try {
+    const compiled = compile(text);
+    return (data) => TreeInterpreter.search(compiled, data as JSONValue);
+  } catch (error) {
+    throw new Error(`is not JMESPath (${describeError(error)}). Put a name with hyphens in double quotes`);
+  }
+});
+
+/** How a value from a source becomes a signal's. */
+export const conversionSettings = {
+  as: z.enum(["age", "number", "text", "count"]).optional().describe("age: seconds since this timestamp."),
+  timezone: timeZone.optional().describe("For `as: age`, the zone of timestamps that carry no offset."),
+  key: z.string().optional().describe("For a list of rows, the field that names each. Default: the first."),
+};
+export type Conversion = z.output<z.ZodObject<typeof conversionSettings>>;
+
+/** A signal that is picked out of JSON. */
+export const pickedSignal = orShorthand(
+  "pick",
+  z.strictObject({ pick: picker.describe("JMESPath."), ...conversionSettings, ...signalSettings }),
+);
+
+/** One bad pick makes its own signal unknown, and no other. */
+export function pickAll(
+  signals: (Conversion & { name: string; pick: Picker })[],
+  data: unknown,
+  now: number,
+): Map<string, Observation> {
+  return new Map(
+    signals.map((signal): [string, Observation] => {
+      try {
+        return [signal.name, toObservation(signal.pick(data), signal, now)];
+      } catch (error) {
+        return [signal.name, { unknown: describeError(error) }];
+      }
+    }),
+  );
+}
+
+/** A JSON value as an observation: lists and mappings become tables. Throws when it cannot be read as asked. */
+export function toObservation(value: unknown, conversion: Conversion, now: number): Observation {
+  if (value === null || value === undefined) return null;
+  if (conversion.as === "count") {
+    if (typeof value !== "object") throw new Error("only a list or a mapping can be counted");
+    return Object.keys(value).length;
+  }
+  const cell = (inner: unknown) => toScalar(inner, conversion, now);
+  const row = (inner: unknown): Row =>
+    isRecord(inner)
+      ? Object.fromEntries(Object.entries(inner).map(([name, field]) => [name, cell(field)]))
+      : cell(inner);
+  if (isRecord(value)) return { rows: Object.entries(value).map(([name, inner]) => [name, row(inner)]) };
+  if (!Array.isArray(value)) return cell(value);
+  return {
+    rows: value.map((item: unknown, index): [string, Row] => {
+      if (!isRecord(item)) return [String(index), cell(item)];
+      const key = conversion.key ?? Object.keys(item)[0] ?? "";
+      if (!(key in item)) throw new Error(`a row has no field "${key}"`);
+      const { [key]: name, ...fields } = item;
+      return [asText(name), row(fields)];
+    }),
+  };
+}
+
+function toScalar(value: unknown, { as, timezone }: Conversion, now: number): Scalar | null {
+  if (value === null || value === undefined) return null;
+  if (as === "age") return ageInSeconds(value, timezone, now);
+  if (as === "number") {
+    const number = typeof value === "string" && value.trim() === "" ? Number.NaN : Number(value);
+    if (Number.isNaN(number) || typeof value === "object") throw new Error(`${JSON.stringify(value)} is not a number`);
+    return number;
+  }
+  return as !== "text" && (typeof value === "number" || typeof value === "boolean") ? value : asText(value);
+}
+
+function ageInSeconds(timestamp: unknown, zone: string | undefined, now: number): number {
+  try {
+    return Math.round((now - parseTimestamp(timestamp, zone)) / SECOND);
+  } catch (error) {
+    throw new Error(describeError(error).replace(/no time zone$/, "$&: set timezone on this signal"), { cause: error });
+  }
+}
+
+function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}

@@ -1,0 +1,138 @@
+import { z } from "zod";
+import { limiter } from "../core/concurrency.js";
+import { SECOND } from "../core/duration.js";
+import { Failure } from "../core/errors.js";
+import type { Scalar } from "../core/event.js";
+import { httpUrl, orShorthand } from "../core/schema.js";
+import { requestJson, urlBelow } from "../io/http.js";
+import type { Observation } from "../signals/observation.js";
+import { headers } from "./http.js";
+import { metricNames, type Sample, seriesObservation } from "./series.js";
+import {
+  type Discoverer,
+  declareSignals,
+  observeEach,
+  type Placement,
+  type Source,
+  signalMap,
+  signalSettings,
+  sourceSettings,
+} from "./source.js";
+import { fillTemplate, inLabelQuery } from "./template.js";
+
+const connection = z.strictObject({ type: z.literal("prometheus"), url: httpUrl, headers });
+const query = z.string().describe("A PromQL instant query.");
+
+export const prometheusDiscovery = connection.extend({ query });
+export const prometheusSettings = connection.extend({
+  ...sourceSettings,
+  signals: signalMap(orShorthand("query", z.strictObject({ query, ...signalSettings }))),
+});
+
+type Connection = z.output<typeof connection>;
+
+const point = z.tuple([z.number(), z.string()]);
+const labels = z.record(z.string(), z.string());
+const answer = z.object({
+  data: z.discriminatedUnion("resultType", [
+    z.object({ resultType: z.enum(["scalar", "string"]), result: point }),
+    z.object({ resultType: z.literal("vector"), result: z.array(z.object({ metric: labels, value: point })) }),
+    z.object({
+      resultType: z.literal("matrix"),
+      result: z.array(z.object({ metric: labels, values: z.array(point) })),
+    }),
+  ]),
+});
+
+/** Prometheus runs 20 queries at once by default, and has other callers. */
+const QUERIES_AT_ONCE = 16;
+
+export function prometheusSource(settings: z.output<typeof prometheusSettings>, { name }: Placement): Source {
+  const originsOf = (text: string) => metricNames(text).map((metric) => `${settings.url} ${metric}`);
+  const signals = declareSignals(name, settings, (signal) => originsOf(signal.query));
+  const observe = async (text: string, signal: AbortSignal) =>
+    seriesObservation(await instant(settings, text, signal), text);
+  return {
+    signals,
+    check: async ({ signal }) => void (await instant(settings, "1", signal)),
+    read({ event, signal }) {
+      const inTurn = limiter(QUERIES_AT_ONCE);
+      return observeEach(
+        signals,
+        (each) => inTurn(() => observe(fillTemplate(each.query, event, inLabelQuery), signal)),
+        signal,
+      );
+    },
+    query: {
+      language: "A PromQL instant query",
+      async run(text, { signal }) {
+        const own = originsOf(text);
+        const renamed = signals.filter((each) => originsOf(each.query).some((origin) => own.includes(origin)));
+        return {
+          observation: await observe(text, signal),
+          origins: [...own, ...renamed.flatMap((each) => each.origins)],
+        };
+      },
+    },
+    async backfill({ from, to, step }, { event, signal }) {
+      const past = new Map<string, [number, Observation][]>();
+      const span = { start: String(from / SECOND), end: String(to / SECOND), step: String(step / SECOND) };
+      const inTurn = limiter(QUERIES_AT_ONCE / 4);
+      await Promise.allSettled(
+        signals.map((each) =>
+          inTurn(async () => {
+            const text = fillTemplate(each.query, event, inLabelQuery);
+            const { data } = await call(settings, "query_range", { query: text, ...span }, signal);
+            if (data.resultType === "matrix") past.set(each.name, byTime(data.result, text));
+          }),
+        ),
+      );
+      return past;
+    },
+  };
+}
+
+/** Each series is an event: its labels are the fields, and `id` or `event` is the id. */
+export function prometheusDiscoverer(settings: z.output<typeof prometheusDiscovery>): Discoverer {
+  return {
+    async list({ signal }) {
+      const samples = await instant(settings, settings.query, signal);
+      return samples.map(
+        ({ labels, value }): Record<string, Scalar | undefined> => ({ id: labels.event, value, ...labels }),
+      );
+    },
+  };
+}
+
+async function instant(settings: Connection, text: string, signal: AbortSignal): Promise<Sample[]> {
+  const { data } = await call(settings, "query", { query: text }, signal);
+  if (data.resultType === "matrix") {
+    throw new Failure("the query gives a range: wrap it in a function such as increase()", { kind: "permanent" });
+  }
+  if (data.resultType !== "vector") return [{ labels: {}, value: Number(data.result[1]) }];
+  return data.result.map(({ metric, value }) => ({ labels: metric, value: sampleValue(value[1]) }));
+}
+
+async function call(settings: Connection, endpoint: string, parameters: Record<string, string>, signal: AbortSignal) {
+  const url = urlBelow(settings.url, `api/v1/${endpoint}`, parameters);
+  const parsed = answer.safeParse(await requestJson({ url, headers: settings.headers, signal }));
+  if (!parsed.success) throw new Failure("the answer is not a Prometheus query result");
+  return parsed.data;
+}
+
+function byTime(series: { metric: Sample["labels"]; values: [number, string][] }[], text: string) {
+  const samples = new Map<number, Sample[]>();
+  for (const { metric, values } of series) {
+    for (const [seconds, value] of values) {
+      if (!samples.has(seconds)) samples.set(seconds, []);
+      samples.get(seconds)?.push({ labels: metric, value: sampleValue(value) });
+    }
+  }
+  return [...samples]
+    .sort(([a], [b]) => a - b)
+    .map(([seconds, then]): [number, Observation] => [seconds * SECOND, seriesObservation(then, text)]);
+}
+
+function sampleValue(text: string): number {
+  return Number(text.replace("Inf", "Infinity"));
+}

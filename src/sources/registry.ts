@@ -1,0 +1,44 @@
+import { z } from "zod";
+import { commandConnection, commandDiscoverer, commandSettings, commandSource } from "./command.js";
+import { discoverySettings } from "./discovery.js";
+import { httpConnection, httpDiscoverer, httpSettings, httpSource } from "./http.js";
+import { prometheusDiscoverer, prometheusDiscovery, prometheusSettings, prometheusSource } from "./prometheus.js";
+import type { Discoverer, NamedSource, Placement, Source } from "./source.js";
+
+/** Ties a type's settings to its constructor: parsing gives the settings, and the way to open them. */
+function sourceType<T extends z.ZodType<{ type: string; timeout: number; optional: boolean }>>(
+  settings: T,
+  create: (settings: z.output<T>, placement: Placement) => Source,
+) {
+  return settings.transform((parsed) => ({
+    type: parsed.type,
+    open: (placement: Placement): NamedSource => ({
+      ...create(parsed, placement),
+      name: placement.name,
+      timeout: parsed.timeout,
+      optional: parsed.optional,
+    }),
+  }));
+}
+
+function discoveryType<T extends z.ZodObject>(
+  connection: T,
+  create: (settings: z.output<T>, placement: Placement) => Discoverer,
+) {
+  return connection.extend(discoverySettings.shape).transform((parsed) => ({
+    ...(parsed as z.output<typeof discoverySettings>),
+    open: (placement: Placement) => create(parsed as z.output<T>, placement),
+  }));
+}
+
+export const sourceConfig = z.discriminatedUnion("type", [
+  sourceType(httpSettings, httpSource),
+  sourceType(prometheusSettings, prometheusSource),
+  sourceType(commandSettings, commandSource),
+]);
+
+export const discoveryConfig = z.discriminatedUnion("type", [
+  discoveryType(httpConnection, httpDiscoverer),
+  discoveryType(prometheusDiscovery, prometheusDiscoverer),
+  discoveryType(commandConnection, commandDiscoverer),
+]);

@@ -1,0 +1,69 @@
+import { Failure } from "../core/errors.js";
+import type { Scalar, WatchedEvent } from "../core/event.js";
+
+const PLACEHOLDER = /\{\{\s*event\.(\w+)\s*\}\}/g;
+
+export function mentionsEvent(template: string): boolean {
+  return template.search(PLACEHOLDER) >= 0;
+}
+
+/** Fills each `{{event.field}}`. `escape` makes the value safe for where it lands; `before` is the text up to there. */
+export function fillTemplate(
+  template: string,
+  event: WatchedEvent | undefined,
+  escape: (value: Scalar, before: string) => string,
+): string {
+  return template.replace(PLACEHOLDER, (_placeholder, field: string, offset: number) => {
+    const value = event && Object.hasOwn(event.fields, field) ? event.fields[field] : undefined;
+    if (value === undefined) throw refusal(`the event has no field "${field}"`);
+    return escape(value, template.slice(0, offset));
+  });
+}
+
+export function inUrl(value: Scalar): string {
+  // These two climb the path however they are encoded.
+  if (value === "." || value === "..") throw refusal(`"${value}" cannot be part of a URL`);
+  return encodeURIComponent(value);
+}
+
+export function inHeader(value: Scalar): string {
+  return String(value).replace(/[^ -~]+/gu, encodeURIComponent);
+}
+
+export function inJsonString(value: Scalar): string {
+  return JSON.stringify(String(value)).slice(1, -1);
+}
+
+export function inArgument(value: Scalar, before: string): string {
+  if (before === "" && String(value).startsWith("-")) throw refusal(`"${value}" would be read as an option`);
+  return String(value);
+}
+
+/** For PromQL and LogQL, whose strings are quoted alike. After `=~`, `!~` or `|~` the value is a literal pattern. */
+export function inLabelQuery(value: Scalar, before: string): string {
+  const outsideStrings = before.replace(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|(["'`].*$)/gs, "$1");
+  const [, operator, quote] = /(~?)\s*(["'`])/.exec(outsideStrings) ?? [];
+  if (!quote) {
+    if (!/^[\w.]+$/.test(String(value))) throw refusal(`"${value}" can only go inside quotes in a query`);
+    return String(value);
+  }
+  const literal = operator ? String(value).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") : String(value);
+  if (quote === "`") {
+    if (literal.includes("`")) throw refusal(`"${value}" cannot go between backticks`);
+    return literal;
+  }
+  return literal.replaceAll("\\", "\\\\").replaceAll(quote, `\\${quote}`).replaceAll("\n", "\\n");
+}
+
+export function fillEach(
+  templates: Record<string, string> | undefined,
+  event: WatchedEvent | undefined,
+  escape: (value: Scalar) => string,
+): Record<string, string> {
+  const filled = Object.entries(templates ?? {}).map(([name, text]) => [name, fillTemplate(text, event, escape)]);
+  return Object.fromEntries(filled);
+}
+
+function refusal(message: string): Failure {
+  return new Failure(message, { kind: "permanent" });
+}

@@ -1,0 +1,27 @@
+import { join, resolve } from "node:path";
+
+/** Where everything is in a workspace folder. */
+export function workspaceAt(dir: string, { shadow = false } = {}) {
+  const root = resolve(dir);
+  const hidden = join(root, ".onshift");
+  // A shadow watch keeps state of its own: what it only pretended to page must still page for real.
+  const own = shadow ? join(hidden, "shadow") : hidden;
+  return {
+    root,
+    config: join(root, "onshift.yaml"),
+    env: join(root, ".env"),
+    manual: join(root, "manual"),
+    acknowledgements: join(root, "acknowledgements"),
+    findings: join(root, "findings"),
+    snapshots: join(root, "snapshots"),
+    hidden,
+    mutes: join(hidden, "mutes"),
+    lock: join(hidden, "watch.lock"),
+    state: join(own, "state.json"),
+    history: join(own, "history"),
+    latest: join(own, "latest.json"),
+    closedFindings: join(own, "closed"),
+  };
+}
+
+export type Workspace = ReturnType<typeof workspaceAt>;

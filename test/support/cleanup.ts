@@ -1,0 +1,7 @@
+import { onTestFinished } from "vitest";
+
+/** Closes a server, folder or process when the current test ends. */
+export function closing(resource) {
+  onTestFinished(async () => void (await resource.close()));
+  return resource;
+}
