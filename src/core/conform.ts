@@ -28,7 +28,7 @@ export function conform<T extends z.ZodType>(schema: T, typed: unknown): { value
   const data = structuredClone(typed);
   for (;;) {
     const known = new Map<string, string[]>();
-    const result = schema.safeParse(data, { error: (issue) => void noteKnownKeys(issue, known) });
+    const result = schema.safeParse(data, { error: (issue) => noteKnownKeys(issue, known) });
     if (result.success) return { value: result.data };
     const issues = result.error.issues.flatMap(likeliest);
     if (issues.filter((issue) => mend(issue, data, known)).length === 0) {
@@ -38,7 +38,7 @@ export function conform<T extends z.ZodType>(schema: T, typed: unknown): { value
 }
 
 /** Only the raw issue knows which keys would have been right. */
-function noteKnownKeys(issue: z.core.$ZodRawIssue, known: Map<string, string[]>): void {
+function noteKnownKeys(issue: z.core.$ZodRawIssue, known: Map<string, string[]>): undefined {
   if (issue.code !== "unrecognized_keys") return;
   const keys = Object.keys((issue.inst as z.ZodObject | undefined)?.shape ?? {});
   for (const key of issue.keys) known.set(key, keys);

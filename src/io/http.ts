@@ -18,7 +18,7 @@ export interface HttpRequest {
 
 export interface HttpResponse {
   status: number;
-  header(name: string): string | undefined;
+  header: (name: string) => string | undefined;
   text: string;
 }
 

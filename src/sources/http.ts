@@ -115,7 +115,7 @@ function originOf({ url, body }: Connection): string {
 
 function credentialCheck({ check_url: url, headers }: Connection): Source["check"] {
   if (!url) return undefined;
-  return async ({ signal }: CallContext) => void (await requestText({ url, headers, signal }));
+  return ({ signal }: CallContext) => requestText({ url, headers, signal });
 }
 
 function requestFor(connection: Connection, event: WatchedEvent | undefined, signal: AbortSignal): HttpRequest {

@@ -54,7 +54,7 @@ export function prometheusSource(settings: z.output<typeof prometheusSettings>, 
     seriesObservation(await instant(settings, text, signal), text);
   return {
     signals,
-    check: async ({ signal }) => void (await instant(settings, "1", signal)),
+    check: ({ signal }) => instant(settings, "1", signal),
     read({ event, signal }) {
       const inTurn = limiter(QUERIES_AT_ONCE);
       return observeEach(

@@ -25,7 +25,7 @@ export interface Source {
   /** An observation for each signal, by its full name. Throwing makes them all unknown. */
   read(context: ReadContext): Promise<Map<string, Observation>>;
   /** Proves the credential without an event. Throws a Failure of kind `credential` when it is rejected or unsafe. */
-  check?(context: CallContext): Promise<string | void>;
+  check?(context: CallContext): Promise<unknown>;
   /** A fresh read-only query, for the deep look. */
   query?: {
     /** Tells the model what it may write, such as "A PromQL instant query". */
@@ -56,7 +56,7 @@ export interface NamedSource extends Source {
 /** Finds what is live. `list` gives JSON: a list of ids, or of mappings that have an `id`. */
 export interface Discoverer {
   list(context: CallContext): Promise<unknown>;
-  check?(context: CallContext): Promise<string | void>;
+  check?(context: CallContext): Promise<unknown>;
   close?(): Promise<void>;
 }
 

@@ -9,7 +9,7 @@ import { InputError } from "../core/errors.js";
  * Returns the way to release it.
  */
 export function takeLock(path: string, holder: string): () => void {
-  const { tryLock } = createRequire(import.meta.url)("fs-native-extensions") as { tryLock(fd: number): boolean };
+  const { tryLock } = createRequire(import.meta.url)("fs-native-extensions") as { tryLock: (fd: number) => boolean };
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   const fd = openSync(path, "a+");
   if (!tryLock(fd)) {

@@ -2,6 +2,6 @@ import { onTestFinished } from "vitest";
 
 /** Closes a server, folder or process when the current test ends. */
 export function closing(resource) {
-  onTestFinished(async () => void (await resource.close()));
+  onTestFinished(() => resource.close());
   return resource;
 }
