@@ -1,0 +1,123 @@
+import { execFileSync, spawn } from "node:child_process";
+import { chownSync, existsSync, readdirSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { setTimeout as pause } from "node:timers/promises";
+import pg from "pg";
+import { stringify } from "yaml";
+import { folderWith } from "./serve.js";
+
+/** A loopback port that nothing listens on. */
+export async function freePort() {
+  const server = createServer();
+  await new Promise((resolve) => server.listen(0, "127.0.0.1", resolve));
+  const { port } = server.address();
+  await new Promise((resolve) => server.close(resolve));
+  return port;
+}
+
+/**
+ * `scrape` maps job names to the URLs of their metrics, or is a list of Prometheus's own scrape configs. `rules` is a
+ * list of rules, and `alertmanager` a URL. It scrapes and evaluates every second, starting about five seconds in.
+ */
+export async function startPrometheus({ scrape = {}, rules = [], alertmanager = undefined, port = 0 } = {}) {
+  const target = (url) => ({ static_configs: [{ targets: [new URL(url).host] }] });
+  const job = ([job_name, url]) => ({
+    job_name,
+    metrics_path: new URL(url).pathname.replace(/^\/$/, "/metrics"),
+    ...target(url),
+  });
+  const folder = folderWith({
+    "rules.yml": stringify({ groups: [{ name: "test", rules }] }),
+    "prometheus.yml": stringify({
+      global: { scrape_interval: "1s", evaluation_interval: "1s" },
+      rule_files: ["rules.yml"],
+      scrape_configs: Array.isArray(scrape) ? scrape : Object.entries(scrape).map(job),
+      alerting: { alertmanagers: alertmanager ? [target(alertmanager)] : [] },
+    }),
+  });
+  const flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", "--rules.alert.resend-delay=1s"];
+  return startWebServer("prometheus", flags, { folder, port });
+}
+
+export function startNodeExporter({ port = 0 } = {}) {
+  const collectors = ["cpu", "filesystem", "loadavg", "meminfo", "stat", "time", "uname"];
+  const flags = ["--collector.disable-defaults", ...collectors.map((name) => `--collector.${name}`)];
+  return startWebServer("prometheus-node-exporter", flags, { folder: folderWith(), port, ready: "/metrics" });
+}
+
+/** `config` replaces top-level keys of a config whose one receiver sends nothing. */
+export function startAlertmanager({ config = {}, port = 0 } = {}) {
+  const base = { route: { receiver: "nobody", group_wait: "0s" }, receivers: [{ name: "nobody" }] };
+  const folder = folderWith({ "alertmanager.yml": stringify({ ...base, ...config }) });
+  const flags = ["--config.file=alertmanager.yml", "--storage.path=data", "--cluster.listen-address="];
+  return startWebServer("prometheus-alertmanager", flags, { folder, port });
+}
+
+/** `url` is the superuser's. Every role logs in with its password: `urlFor(role, password)`. `sql` gives rows. */
+export async function startPostgres({ port = 0 } = {}) {
+  const bin = postgresPrograms();
+  const folder = folderWith({ password: "postgres-password" });
+  // PostgreSQL refuses to run as root.
+  const id = (flag) => Number(execFileSync("id", [flag, "nobody"]));
+  const user = process.getuid() === 0 ? { uid: id("-u"), gid: id("-g") } : {};
+  if (user.uid) chownSync(folder.dir, user.uid, user.gid);
+  const setUp = "-D data -U postgres --pwfile=password --auth=password --no-sync --no-locale -E UTF8".split(" ");
+  execFileSync(join(bin, "initdb"), setUp, { cwd: folder.dir, ...user });
+
+  const chosen = port || (await freePort());
+  const urlFor = (role, password, database = "postgres") =>
+    `postgres://${role}:${encodeURIComponent(password)}@127.0.0.1:${chosen}/${database}`;
+  const url = urlFor("postgres", "postgres-password");
+  async function sql(text, as = url) {
+    const client = new pg.Client(as).on("error", () => {});
+    await client.connect();
+    try {
+      return [await client.query(text)].flat().at(-1).rows;
+    } finally {
+      await client.end();
+    }
+  }
+  const flags = ["-D", "data", "-h", "127.0.0.1", "-p", String(chosen), "-k", "", "-F"];
+  const isReady = () => sql("select 1");
+  const close = await launch(join(bin, "postgres"), flags, { folder, user, isReady, stopWith: "SIGQUIT" });
+  return { url, port: chosen, urlFor, sql, close };
+}
+
+function postgresPrograms() {
+  const versions = existsSync("/usr/lib/postgresql") ? readdirSync("/usr/lib/postgresql") : [];
+  if (versions.length === 0) throw new Error("PostgreSQL is missing: apt-get install postgresql");
+  return `/usr/lib/postgresql/${versions.sort((a, b) => b - a)[0]}/bin`;
+}
+
+async function startWebServer(program, flags, { folder, port, ready = "/-/ready" }) {
+  const address = `127.0.0.1:${port || (await freePort())}`;
+  const url = `http://${address}`;
+  const isReady = async () => (await fetch(url + ready)).ok;
+  return { url, close: await launch(program, [...flags, `--web.listen-address=${address}`], { folder, isReady }) };
+}
+
+/** Resolves, once the program is ready, with the way to stop it and remove its folder. */
+async function launch(program, flags, { folder, isReady, user = {}, stopWith = "SIGKILL" }) {
+  const child = spawn(program, flags, { cwd: folder.dir, stdio: ["ignore", "ignore", "pipe"], ...user });
+  let said = "";
+  let running = true;
+  child.stderr.on("data", (chunk) => (said = (said + chunk).slice(-2000)));
+  child.on("error", (error) => (said += error.message));
+  const ended = new Promise((resolve) => child.on("close", resolve)).then(() => (running = false));
+  const stop = () => child.kill(stopWith);
+  process.once("exit", stop);
+  async function close() {
+    process.off("exit", stop);
+    stop();
+    await ended;
+    folder.close();
+  }
+  for (let tries = 0; tries < 1200; tries++) {
+    if (!running) break;
+    if (await isReady().catch(() => false)) return close;
+    await pause(50);
+  }
+  await close();
+  throw new Error(`${program} did not start. Is it installed?\n${said}`);
+}
