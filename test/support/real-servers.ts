@@ -20,7 +20,7 @@ export async function freePort() {
  * `scrape` maps job names to the URLs of their metrics, or is a list of Prometheus's own scrape configs. `rules` is a
  * list of rules, and `alertmanager` a URL. It scrapes and evaluates every second, starting about five seconds in.
  */
-export async function startPrometheus({ scrape = {}, rules = [], alertmanager = undefined, port = 0 } = {}) {
+export async function startPrometheus({ scrape = {}, rules = [], alertmanager = "", port = 0 } = {}) {
   const target = (url) => ({ static_configs: [{ targets: [new URL(url).host] }] });
   const job = ([job_name, url]) => ({
     job_name,
