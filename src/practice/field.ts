@@ -28,7 +28,7 @@ export interface Finisher {
 /** Everyone who will finish, in order. */
 export function drawField(random: () => number): Finisher[] {
   const field: Finisher[] = [];
-  const nextGap = () => (2 + 10 * random()) * SECOND;
+  const nextGap = () => (5.5 + 2.5 * random()) * SECOND;
   for (
     let after = SCHEDULE.firstFinish * MINUTE + nextGap();
     after < SCHEDULE.lastFinish * MINUTE;

@@ -161,7 +161,7 @@ export class Race {
       this.noise = { latency, views: between(380, 440) };
       this.runUntil(this.nextStep);
       if (polling) this.poll(this.nextStep, this.crossed);
-      this.nextStep += between(4 * SECOND, 6 * SECOND);
+      this.nextStep += between(4.4 * SECOND, 5.2 * SECOND);
     }
     this.runUntil(now);
     return now;

@@ -11,8 +11,10 @@ import { SimulatedClock } from "../../src/core/simulated-clock.js";
 import { DECOYS, PLAYBOOK_FAULTS, UNNAMED_FAULTS } from "../../src/practice/faults.js";
 import { Race } from "../../src/practice/race.js";
 import { READ_TOKEN, serveRaces } from "../../src/practice/server.js";
+import { History } from "../../src/signals/history.js";
 import { findLiveEvents } from "../../src/sources/discovery.js";
 import { discoveryConfig, sourceConfig } from "../../src/sources/registry.js";
+import { takeSnapshot } from "../../src/sources/snapshot.js";
 import { closing } from "../support/cleanup.js";
 
 const START = Date.parse("2027-04-04T09:00:00Z");
@@ -29,7 +31,7 @@ const baselines = [...manual.matchAll(/^\| `(.+)` \| (\S+)(?: to (\S+))? \|$/gm)
 }));
 baselines.push(
   { name: CANCELLED, holds: (value) => value === 0 },
-  { name: "results.state", holds: (value, all) => value === "provisional" || all.get("timing.remaining").value === 0 },
+  { name: "results.state", holds: (value, all) => value === "provisional" || !all.get("timing.runners_out").value },
 );
 
 /** A served race, read through the sources of the root onshift.yaml. */
@@ -43,23 +45,15 @@ async function watched(options) {
   );
   const context = { clock, event: namedEvent(race.id), signal: new AbortController().signal, memory: {} };
 
+  const derived = Object.entries<any>(config.derived).map(([name, { expression }]) => ({
+    name: `derived.${name}`,
+    expression: parseExpression(expression),
+    evidence: true,
+  }));
+  const history = new History();
+
   async function glance() {
-    const readings = new Map();
-    for (const source of sources) {
-      const observed = await source.read(context);
-      for (const { name, origins } of source.signals) {
-        const value: any = observed.get(name);
-        readings.set(name, { name, origins, value });
-        for (const [row, { finishers }] of value?.rows ?? []) {
-          readings.set(`${name}["${row}"].finishers`, { origins, value: finishers });
-        }
-      }
-    }
-    for (const [name, derived] of Object.entries<any>(config.derived)) {
-      const expression = parseExpression(derived.expression);
-      const origins = expression.signals.flatMap((signal) => readings.get(signal).origins);
-      readings.set(`derived.${name}`, { origins, ...expression.evaluate(readings) });
-    }
+    const { readings } = await takeSnapshot({ sources, derived, redact: (text) => text }, { ...context, history });
     return readings;
   }
 
@@ -123,7 +117,7 @@ describe("a calm race", () => {
 
   test("has contests that add up to more than the event", async () => {
     const readings = await (await watched({ startMinute: 120 })).glance();
-    const sum = readings.get("results.contests").value.rows.reduce((total, [, row]) => total + row.finishers, 0);
+    const sum = [...readings.values()].reduce((total, { cell, value }) => total + (cell ? Number(value) : 0), 0);
     expect(sum).toBeGreaterThan(1.2 * readings.get("results.finishers").value);
   });
 
@@ -134,7 +128,7 @@ describe("a calm race", () => {
     const readings = await glance();
     expect(await live()).toEqual([]);
     expect(readings.get("results.state").value).toBe("final");
-    expect(readings.get("timing.remaining").value).toBe(0);
+    expect(readings.get("timing.runners_out").value).toBe(false);
     expect(readings.get("results.finishers").value).toBe(readings.get("timing.finishers").value);
   });
 });
@@ -190,7 +184,7 @@ test.each(DECOYS)("a decoy changes only what is uncorroborated or covered: %j", 
   await Promise.all([calm.clock.advance(5 * MINUTE), decoyed.clock.advance(5 * MINUTE)]);
   const usual = await calm.glance();
   const changed = [...(await decoyed.glance())]
-    .filter(([name, { value }]) => JSON.stringify(value) !== JSON.stringify(usual.get(name).value))
+    .filter(([name, { value }]) => value !== usual.get(name).value)
     .map(([name]) => name);
   expect(changed).not.toEqual([]);
   if (changed.length > 1) expect(calm.config.covered[0].signals).toEqual(expect.arrayContaining(changed));
