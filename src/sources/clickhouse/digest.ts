@@ -1,0 +1,79 @@
+import { z } from "zod";
+import { Failure } from "../../core/errors.js";
+import type { Observation } from "../../signals/observation.js";
+import { Digest } from "../logs/digest.js";
+import { ANY_MARKER, LEVEL_NAMES, LEVELS, MARKER_REACH, MARKERS, SAMPLE_REACH } from "../logs/entry.js";
+import type { DigestSettings } from "../logs/settings.js";
+import { TEMPLATE_REACH, VALUE } from "../logs/templates.js";
+import type { ReadContext } from "../source.js";
+import type { SqlRow } from "./answer.js";
+import { literal } from "./sql.js";
+
+/** SQL that says where the lines of one span of time are. */
+export interface LogTable {
+  rows: string;
+  message: string;
+  level: string;
+  /** What patterns are matched against. */
+  raw: string;
+  where: string;
+}
+
+const SHAPES_PER_LEVEL = 300;
+const number = z.coerce.number();
+const groups = z.array(
+  z.object({ _level: z.enum(LEVELS), _sample: z.string(), _lines: number, _all: number, _matches: z.array(number) }),
+);
+
+export function timeWithin(column: string, from: number, to: number): string {
+  const at = (ms: number) => `fromUnixTimestamp64Milli(toInt64(${Math.round(ms)}))`;
+  return `${column} >= ${at(from)} AND ${column} < ${at(to)}`;
+}
+
+/** The engine counts every line, and sends one sample for each shape of message. */
+export async function digestTable(
+  source: string,
+  settings: DigestSettings & { lag: number },
+  table: (from: number, to: number) => LogTable,
+  run: (sql: string) => Promise<SqlRow[]>,
+  context: ReadContext,
+): Promise<Map<string, Observation>> {
+  const digest = new Digest(source, settings, context, context.clock.now() - settings.lag);
+  const patterns = digest.patterns.map(([, pattern]) => pattern);
+  const rows = groups.safeParse(await run(digestSql(table(digest.resume(), digest.now), patterns))).data;
+  if (!rows) throw new Failure("the answer is not the counts that were asked for");
+  for (const row of rows) digest.countTemplate({ level: row._level, message: row._sample }, row._lines);
+  for (const level of LEVELS) digest.countLevel(level, rows.find((row) => row._level === level)?._all ?? 0);
+  digest.patterns.forEach(([name], index) => digest.countPattern(name, rows[0]?._matches[index] ?? 0));
+  if (LEVELS.some((level) => rows.filter((row) => row._level === level).length >= SHAPES_PER_LEVEL))
+    digest.markSampled();
+  return digest.finish();
+}
+
+/** Names start with an underscore because an alias hides a column of the same name. Totals are taken before the limit. */
+function digestSql({ rows, message, level, raw, where }: LogTable, patterns: string[]): string {
+  const named = (names: string, ranks: string) => `match(_named, '^(${names}|${ranks})$')`;
+  const matches = patterns.map((pattern) => `sum(countIf(match(_raw, ${literal(`(?i)${pattern}`)}))) OVER ()`);
+  return `WITH
+  ifNull(toString(${message}), '') AS _message,
+  ifNull(toString(${raw}), '') AS _raw,
+  lower(ifNull(toString(${level}), '')) AS _named,
+  extract(substring(_message, 1, ${MARKER_REACH}), ${literal(`(${ANY_MARKER})`)}) AS _marker
+SELECT
+  multiIf(
+    ${named(LEVEL_NAMES.error, "[0-3]|[5-9][0-9]")}, 'error',
+    ${named(LEVEL_NAMES.warning, "4[0-9]?")}, 'warning',
+    ${named(LEVEL_NAMES.other, "[0-9]+")}, 'other',
+    match(_marker, ${literal(MARKERS.error)}), 'error',
+    match(_marker, ${literal(MARKERS.warning)}), 'warning',
+    'other') AS _level,
+  any(substringUTF8(_message, 1, ${SAMPLE_REACH})) AS _sample,
+  count() AS _lines,
+  sum(count()) OVER (PARTITION BY _level) AS _all,
+  [${matches.join(", ")}] AS _matches
+FROM ${rows}
+WHERE ${where}
+GROUP BY _level, cityHash64(substring(replaceRegexpAll(substring(_message, 1, ${TEMPLATE_REACH}), ${literal(VALUE)}, ''), 1, 300))
+ORDER BY _lines DESC
+LIMIT ${SHAPES_PER_LEVEL} BY _level`;
+}
