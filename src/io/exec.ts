@@ -1,8 +1,26 @@
 import { spawn } from "node:child_process";
+import { existsSync } from "node:fs";
 import type { Readable } from "node:stream";
+import { split } from "shlex";
+import { z } from "zod";
 import { errorCode, Failure } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
+import { parsedText, text } from "../core/schema.js";
 import { formatBytes, oneLine } from "../core/text.js";
+
+const SHELL_OPERATOR = /^(\||\|\||&&|;|<|\d?>>?|2>&1)$/;
+
+/** A program and its arguments, as a list or as one line that is split the way a shell would, and no more. */
+export const argumentList = z.union([
+  z.array(text).min(1),
+  parsedText((line) => {
+    const argv = split(line.replace(/\{\{\s*(\S+?)\s*\}\}/g, "{{$1}}"));
+    const operator = argv.find((word) => SHELL_OPERATOR.test(word));
+    if (operator) throw new Error(`no shell runs this, so "${operator}" would not work. Put the pipeline in a script`);
+    if (argv.length === 0) throw new Error("is empty");
+    return argv;
+  }),
+]);
 
 export interface Command {
   /** The program and its arguments. No shell ever reads them. */
@@ -59,8 +77,7 @@ export function run({ argv: [program = "", ...args], cwd, env, signal }: Command
     };
     const [stdout, stderr] = [collect(child.stdout), collect(child.stderr)];
     child.on("error", (cause) => {
-      const why = errorCode(cause) === "ENOENT" ? "it was not found" : errorCode(cause);
-      abandon(new Failure(`${program} could not be started: ${why}`, { kind: "permanent", cause }));
+      abandon(new Failure(`${program} ${notStarted(cause, cwd)}`, { kind: "permanent", cause }));
     });
     child.on("close", (code) => {
       signal.removeEventListener("abort", onAbort);
@@ -73,9 +90,18 @@ export function run({ argv: [program = "", ...args], cwd, env, signal }: Command
 export async function runForOutput(command: Command): Promise<string> {
   const { code, stdout, stderr } = await run(command);
   if (code === 0) return stdout;
+  throw new Failure(`${command.argv[0]} ${ending(code, stderr)}`);
+}
+
+export function ending(code: number | null, stderr: string): string {
   const lastWords = oneLine(stderr.trim().split("\n").at(-1) ?? "");
-  const ending = code === null ? "was killed" : `exited with ${code}`;
-  throw new Failure(`${command.argv[0]} ${ending}${lastWords && `: ${lastWords}`}`);
+  return `${code === null ? "was killed" : `exited with ${code}`}${lastWords && `: ${lastWords}`}`;
+}
+
+/** The system gives one error for a missing program and for a missing folder to run it in. */
+export function notStarted(error: unknown, cwd: string | undefined): string {
+  const missing = cwd && !existsSync(cwd) ? `the folder ${cwd} does not exist` : "it was not found";
+  return `could not be started: ${errorCode(error) === "ENOENT" ? missing : errorCode(error)}`;
 }
 
 export function killGroup(pid: number | undefined): void {

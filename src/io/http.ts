@@ -1,3 +1,4 @@
+import { unescape } from "node:querystring";
 import type { Dispatcher } from "undici";
 import { SECOND } from "../core/duration.js";
 import { describeError, errorCode, Failure } from "../core/errors.js";
@@ -105,7 +106,7 @@ async function readBody({ body }: Dispatcher.ResponseData): Promise<string> {
 
 function basicAuthorization({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};
-  const pair = `${decodeURIComponent(username)}:${decodeURIComponent(password)}`;
+  const pair = `${unescape(username)}:${unescape(password)}`;
   return { authorization: `Basic ${Buffer.from(pair).toString("base64")}` };
 }
 

@@ -2,16 +2,16 @@ import { Failure } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 
 /** Parses JSON from outside. Nesting is limited because picking values from it recurses. */
-export function parseJson(text: string): unknown {
+export function parseJson(text: string, subject = "the answer"): unknown {
   let data: unknown;
   try {
     data = JSON.parse(text);
   } catch {
     const hint = text.trim() === "" ? "it is empty" : text.trimStart().startsWith("<") ? "it looks like HTML" : "";
-    throw new Failure(`the answer is not JSON${hint && `: ${hint}`}`);
+    throw new Failure(`${subject} is not JSON${hint && `: ${hint}`}`);
   }
   if (nestsDeeperThan(data, LIMITS.jsonDepth)) {
-    throw new Failure(`the answer is nested deeper than the limit of ${LIMITS.jsonDepth}`, { kind: "permanent" });
+    throw new Failure(`${subject} is nested deeper than the limit of ${LIMITS.jsonDepth}`, { kind: "permanent" });
   }
   return data;
 }

@@ -1,27 +1,12 @@
 import { resolve } from "node:path";
-import { split } from "shlex";
 import { z } from "zod";
 import type { WatchedEvent } from "../core/event.js";
-import { parsedText, text } from "../core/schema.js";
-import { runForOutput } from "../io/exec.js";
+import { text } from "../core/schema.js";
+import { argumentList, runForOutput } from "../io/exec.js";
 import { pickAll, pickedSignal } from "./pick.js";
 import { type Discoverer, declareSignals, type Placement, type Source, signalMap, sourceSettings } from "./source.js";
 import { parseJson } from "../io/json.js";
 import { fillEach, fillTemplate, inArgument } from "./template.js";
-
-const SHELL_OPERATOR = /^(\||\|\||&&|;|<|\d?>>?|2>&1)$/;
-
-/** A program and its arguments, as a list or as one line that is split the way a shell would, and no more. */
-export const argumentList = z.union([
-  z.array(text).min(1),
-  parsedText((line) => {
-    const argv = split(line.replace(/\{\{\s*(\S+?)\s*\}\}/g, "{{$1}}"));
-    const operator = argv.find((word) => SHELL_OPERATOR.test(word));
-    if (operator) throw new Error(`no shell runs this, so "${operator}" would not work. Put the pipeline in a script`);
-    if (argv.length === 0) throw new Error("is empty");
-    return argv;
-  }),
-]);
 
 export const commandConnection = z.strictObject({
   type: z.literal("command"),
@@ -31,7 +16,10 @@ export const commandConnection = z.strictObject({
   format: z.enum(["json", "text", "lines"]).default("json").describe("How to read what it prints."),
 });
 
-export const commandSettings = commandConnection.extend({ ...sourceSettings, signals: signalMap(pickedSignal) });
+export const commandSettings = commandConnection.extend({
+  ...sourceSettings,
+  signals: signalMap(pickedSignal).describe("Picked from what it prints."),
+});
 
 type Connection = z.output<typeof commandConnection>;
 

@@ -22,8 +22,8 @@ export const headers = z.record(z.string(), text).optional().describe("Sent with
 
 export const httpConnection = z.strictObject({
   type: z.literal("http"),
-  url: httpUrl,
-  method: z.enum(["get", "post", "head"]).default("get"),
+  url: httpUrl.describe("May hold {{event.field}}."),
+  method: z.enum(["get", "post", "head"]).default("get").describe("The HTTP method."),
   headers,
   body: z.string().optional().describe("JSON text, for a POST that only reads."),
   check_url: httpUrl.optional().describe("Fetched to prove the credential, also when nothing is live."),
@@ -35,7 +35,7 @@ export const httpSettings = httpConnection
     probe: flag
       .default(false)
       .describe("Observe `status` and `latency_ms`, whatever the answer. Implied by no signals."),
-    signals: signalMap(pickedSignal).default({}),
+    signals: signalMap(pickedSignal).default({}).describe("Picked from the JSON answer."),
   })
   .refine(({ probe, signals }) => !probe || Object.keys(signals).length === 0, {
     path: ["probe"],

@@ -77,7 +77,7 @@ export function toObservation(value: unknown, conversion: Conversion, now: numbe
   };
 }
 
-function toScalar(value: unknown, { as, timezone }: Conversion, now: number): Scalar | null {
+export function toScalar(value: unknown, { as, timezone }: Conversion, now: number): Scalar | null {
   if (value === null || value === undefined) return null;
   if (as === "age") return ageInSeconds(value, timezone, now);
   if (as === "number") {

@@ -7,7 +7,7 @@ import { httpUrl, orShorthand } from "../core/schema.js";
 import { requestJson, urlBelow } from "../io/http.js";
 import type { Observation } from "../signals/observation.js";
 import { headers } from "./http.js";
-import { metricNames, type Sample, seriesObservation } from "./series.js";
+import { metricNames, NO_METRIC, type Sample, seriesObservation } from "./series.js";
 import {
   type Discoverer,
   declareSignals,
@@ -20,13 +20,19 @@ import {
 } from "./source.js";
 import { fillTemplate, inLabelQuery } from "./template.js";
 
-const connection = z.strictObject({ type: z.literal("prometheus"), url: httpUrl, headers });
+const connection = z.strictObject({
+  type: z.literal("prometheus"),
+  url: httpUrl.describe("The server's address, such as http://localhost:9090."),
+  headers,
+});
 const query = z.string().describe("A PromQL instant query.");
 
 export const prometheusDiscovery = connection.extend({ query });
 export const prometheusSettings = connection.extend({
   ...sourceSettings,
-  signals: signalMap(orShorthand("query", z.strictObject({ query, ...signalSettings }))),
+  signals: signalMap(orShorthand("query", z.strictObject({ query, ...signalSettings }))).describe(
+    "A query for each signal.",
+  ),
 });
 
 type Connection = z.output<typeof connection>;
@@ -67,7 +73,11 @@ export function prometheusSource(settings: z.output<typeof prometheusSettings>, 
       language: "A PromQL instant query",
       async run(text, { signal }) {
         const own = originsOf(text);
-        const renamed = signals.filter((each) => originsOf(each.query).some((origin) => own.includes(origin)));
+        // A query that names no metric, such as {job="api"}, may have read any of them.
+        const unnamed = metricNames(text).includes(NO_METRIC);
+        const renamed = signals.filter(
+          (each) => unnamed || originsOf(each.query).some((origin) => own.includes(origin)),
+        );
         return {
           observation: await observe(text, signal),
           origins: [...own, ...renamed.flatMap((each) => each.origins)],
@@ -109,7 +119,7 @@ async function instant(settings: Connection, text: string, signal: AbortSignal):
   if (data.resultType === "matrix") {
     throw new Failure("the query gives a range: wrap it in a function such as increase()", { kind: "permanent" });
   }
-  if (data.resultType !== "vector") return [{ labels: {}, value: Number(data.result[1]) }];
+  if (data.resultType !== "vector") return [{ labels: {}, value: sampleValue(data.result[1]) }];
   return data.result.map(({ metric, value }) => ({ labels: metric, value: sampleValue(value[1]) }));
 }
 

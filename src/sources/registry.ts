@@ -1,7 +1,17 @@
 import { z } from "zod";
+import { betterstackDiscoverer, betterstackDiscovery, betterstackSettings, betterstackSource } from "./betterstack.js";
+import { clickhouseDiscoverer, clickhouseDiscovery, clickhouseSettings, clickhouseSource } from "./clickhouse.js";
+import { alertmanagerSettings, alertmanagerSource } from "./alertmanager.js";
 import { commandConnection, commandDiscoverer, commandSettings, commandSource } from "./command.js";
 import { discoverySettings } from "./discovery.js";
+import { fileSettings, fileSource } from "./file.js";
+import { hostSettings, hostSource } from "./host.js";
 import { httpConnection, httpDiscoverer, httpSettings, httpSource } from "./http.js";
+import { logsSettings, logsSource } from "./logs.js";
+import { lokiDiscoverer, lokiDiscovery, lokiSettings, lokiSource } from "./loki.js";
+import { mcpConnection, mcpDiscoverer, mcpSettings, mcpSource } from "./mcp.js";
+import { metricsSettings, metricsSource } from "./metrics.js";
+import { postgresDiscoverer, postgresDiscovery, postgresSettings, postgresSource } from "./postgres.js";
 import { prometheusDiscoverer, prometheusDiscovery, prometheusSettings, prometheusSource } from "./prometheus.js";
 import type { Discoverer, NamedSource, Placement, Source } from "./source.js";
 
@@ -35,10 +45,25 @@ export const sourceConfig = z.discriminatedUnion("type", [
   sourceType(httpSettings, httpSource),
   sourceType(prometheusSettings, prometheusSource),
   sourceType(commandSettings, commandSource),
+  sourceType(postgresSettings, postgresSource),
+  sourceType(metricsSettings, metricsSource),
+  sourceType(hostSettings, hostSource),
+  sourceType(fileSettings, fileSource),
+  sourceType(mcpSettings, mcpSource),
+  sourceType(alertmanagerSettings, alertmanagerSource),
+  sourceType(logsSettings, logsSource),
+  sourceType(clickhouseSettings, clickhouseSource),
+  sourceType(betterstackSettings, betterstackSource),
+  sourceType(lokiSettings, lokiSource),
 ]);
 
 export const discoveryConfig = z.discriminatedUnion("type", [
   discoveryType(httpConnection, httpDiscoverer),
   discoveryType(prometheusDiscovery, prometheusDiscoverer),
   discoveryType(commandConnection, commandDiscoverer),
+  discoveryType(postgresDiscovery, postgresDiscoverer),
+  discoveryType(mcpConnection, mcpDiscoverer),
+  discoveryType(clickhouseDiscovery, clickhouseDiscoverer),
+  discoveryType(betterstackDiscovery, betterstackDiscoverer),
+  discoveryType(lokiDiscovery, lokiDiscoverer),
 ]);

@@ -5,6 +5,8 @@ export interface Sample {
   value: number;
 }
 
+export const NO_METRIC = "(no metric)";
+
 const GROUPING = /\b(by|without|on|ignoring|group_left|group_right)\s*\(([^)]*)\)/gi;
 const STRINGS = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`/g;
 const KEYWORDS = /^(and|or|unless|bool|offset|atan2|inf|nan|group_left|group_right)$/i;
@@ -41,7 +43,5 @@ export function metricNames(query: string): string[] {
     .replace(/\{[^}]*\}|\[[^\]]*\]/g, "~");
   const bare = skeleton.match(/(?<![\w:.])[a-z_:][\w:]*(?![\w:]|\s*\()/gi) ?? [];
   const names = [...selected, ...bare.filter((name) => !KEYWORDS.test(name))];
-  return names.length > 0
-    ? [...new Set(names.map((name) => name.replace(/_(bucket|sum|count)$/, "")))]
-    : ["(no metric)"];
+  return names.length > 0 ? [...new Set(names.map((name) => name.replace(/_(bucket|sum|count)$/, "")))] : [NO_METRIC];
 }

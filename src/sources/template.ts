@@ -1,5 +1,6 @@
 import { Failure } from "../core/errors.js";
 import type { Scalar, WatchedEvent } from "../core/event.js";
+import { isRecord } from "../io/json.js";
 
 const PLACEHOLDER = /\{\{\s*event\.(\w+)\s*\}\}/g;
 
@@ -64,6 +65,36 @@ export function fillEach(
   return Object.fromEntries(filled);
 }
 
-function refusal(message: string): Failure {
+export function refusal(message: string): Failure {
   return new Failure(message, { kind: "permanent" });
+}
+
+/** A line comment, a block comment, a dollar-quoted string, an escape string, a string, a quoted name, or a placeholder. */
+const SQL_TOKEN =
+  /--.*|\/\*[^]*?\*\/|(?<![\w$])(\$(?:[a-z_]\w*)?\$)[^]*?\1|\be'(?:[^'\\]|\\[^]|'')*'|'(?:[^']|'')*'|"[^"]*"|\{\{[^{}]*\}\}/gi;
+
+/** PostgreSQL text in which each `{{event.field}}`, bare or alone between single quotes, has become `$1`, `$2`... */
+export function parameterize(sql: string): { text: string; placeholders: string[] } {
+  const placeholders: string[] = [];
+  const text = sql.replace(SQL_TOKEN, (token) => {
+    if (/^(--|\/\*)/.test(token) || !mentionsEvent(token)) return token;
+    const placeholder = /^'?(\{\{[^{}]*\}\})'?$/.exec(token)?.[1];
+    if (!placeholder)
+      throw refusal(`an event field cannot be part of ${token}. Join it on, as in 'a-' || {{event.id}}`);
+    return `$${placeholders.push(placeholder)}`;
+  });
+  return { text, placeholders };
+}
+
+export function inPath(value: Scalar): string {
+  if (/^\.{0,2}$|[/\0]/.test(String(value))) throw refusal(`"${value}" cannot be part of a path`);
+  return String(value);
+}
+
+/** JSON data with every string in it filled. */
+export function fillData(data: unknown, event: WatchedEvent | undefined): unknown {
+  if (typeof data === "string") return fillTemplate(data, event, String);
+  if (Array.isArray(data)) return data.map((item) => fillData(item, event));
+  if (!isRecord(data)) return data;
+  return Object.fromEntries(Object.entries(data).map(([name, value]) => [name, fillData(value, event)]));
 }

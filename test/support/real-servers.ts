@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import pg from "pg";
 import { stringify } from "yaml";
-import { folderWith } from "./serve.js";
+import { folderWith, serve } from "./serve.js";
 
 /** A loopback port that nothing listens on. */
 export async function freePort() {
@@ -46,12 +46,15 @@ export function startNodeExporter({ port = 0 } = {}) {
   return startWebServer("prometheus-node-exporter", flags, { folder: folderWith(), port, ready: "/metrics" });
 }
 
-/** `config` replaces top-level keys of a config whose one receiver sends nothing. */
-export function startAlertmanager({ config = {}, port = 0 } = {}) {
-  const base = { route: { receiver: "nobody", group_wait: "0s" }, receivers: [{ name: "nobody" }] };
+/** Alerts go to the receiver `pager`, whose webhooks are `notifications`, or with `route: {receiver: "null"}` nowhere. */
+export async function startAlertmanager({ config = {}, port = 0 } = {}) {
+  const pager = await serve(() => ({}));
+  const receivers = [{ name: "pager", webhook_configs: [{ url: pager.url }] }, { name: "null" }];
+  const base = { route: { receiver: "pager", group_wait: "0s" }, receivers };
   const folder = folderWith({ "alertmanager.yml": stringify({ ...base, ...config }) });
   const flags = ["--config.file=alertmanager.yml", "--storage.path=data", "--cluster.listen-address="];
-  return startWebServer("prometheus-alertmanager", flags, { folder, port });
+  const { url, close } = await startWebServer("prometheus-alertmanager", flags, { folder, port });
+  return { url, notifications: pager.requests, close: () => close().then(() => pager.close()) };
 }
 
 /** `url` is the superuser's. Every role logs in with its password: `urlFor(role, password)`. `sql` gives rows. */

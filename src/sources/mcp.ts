@@ -1,0 +1,70 @@
+import { z } from "zod";
+import { Failure } from "../core/errors.js";
+import type { WatchedEvent } from "../core/event.js";
+import { nearest, oneLine } from "../core/text.js";
+import { parseJson } from "../io/json.js";
+import { McpClient, mcpServerSettings } from "../io/mcp.js";
+import { pickAll, pickedSignal } from "./pick.js";
+import {
+  type CallContext,
+  type Discoverer,
+  declareSignals,
+  type Placement,
+  type Source,
+  signalMap,
+  sourceSettings,
+} from "./source.js";
+import { fillData, refusal } from "./template.js";
+
+export const mcpConnection = mcpServerSettings.safeExtend({
+  type: z.literal("mcp"),
+  tool: z.string().describe("The tool to call at every glance. Choose one that only reads."),
+  arguments: z.record(z.string(), z.unknown()).default({}).describe("Its input. Text may hold {{event.field}}."),
+  format: z.enum(["json", "text"]).default("json").describe("json: structured content, or else text that is JSON."),
+});
+
+export const mcpSettings = mcpConnection.safeExtend({
+  ...sourceSettings,
+  signals: signalMap(pickedSignal).describe("Picked from the tool's answer."),
+});
+
+export function mcpSource(settings: z.output<typeof mcpSettings>, { name, root }: Placement): Source {
+  const server = settings.url ?? settings.command?.join(" ");
+  const signals = declareSignals(
+    name,
+    settings,
+    () => `${server} ${settings.tool} ${JSON.stringify(settings.arguments)}`,
+  );
+  const { call, ...upkeep } = toolOf(settings, root);
+  return {
+    signals,
+    ...upkeep,
+    read: async ({ event, signal, clock }) => pickAll(signals, await call(event, signal), clock.now()),
+  };
+}
+
+export function mcpDiscoverer(connection: z.output<typeof mcpConnection>, { root }: Placement): Discoverer {
+  const { call, ...upkeep } = toolOf(connection, root);
+  return { ...upkeep, list: ({ signal }) => call(undefined, signal) };
+}
+
+function toolOf(connection: z.output<typeof mcpConnection>, root: string) {
+  const { tool, format } = connection;
+  const client = new McpClient(connection, root);
+  const call = async (event: WatchedEvent | undefined, signal: AbortSignal): Promise<unknown> => {
+    const input = fillData(connection.arguments, event) as Record<string, unknown>;
+    const { isError, structured, texts } = await client.callTool(tool, input, signal);
+    if (isError) throw new Failure(`${tool} failed: ${oneLine(texts.join(" "))}`);
+    if (format === "text") return texts.join("\n").trim() || null;
+    const blocks = (structured === undefined ? texts : [JSON.stringify(structured)]).map((text) => parseJson(text));
+    return blocks.length > 1 ? blocks : (blocks[0] ?? null);
+  };
+  const check = async ({ signal }: CallContext) => {
+    const names = (await client.listTools(signal)).map(({ name }) => name);
+    if (names.includes(tool)) return;
+    const guess = nearest(tool, names);
+    const offer = guess ? `Did you mean ${guess}?` : `It has: ${names.join(", ") || "none"}`;
+    throw refusal(`the server has no tool "${tool}". ${offer}`);
+  };
+  return { call, check, close: () => client.close() };
+}

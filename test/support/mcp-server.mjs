@@ -1,0 +1,29 @@
+// A real MCP server, built with the protocol's own SDK. Run as a program, it speaks on stdio.
+import { fileURLToPath } from "node:url";
+import { McpServer } from "@modelcontextprotocol/server";
+import { StdioServerTransport } from "@modelcontextprotocol/server/stdio";
+import { z } from "zod";
+
+export function trackerServer() {
+  const server = new McpServer({ name: "tracker", version: "1" });
+  const tool = (name, shape, run) =>
+    server.registerTool(name, { description: `The ${name} tool`, inputSchema: z.object(shape) }, run);
+  const text = (content) => ({ content: [{ type: "text", text: content }] });
+  tool("list_issues", { project: z.string() }, ({ project }) => ({
+    ...text("Two issues are open."),
+    structuredContent: { project, issues: [{ id: "A-1" }, { id: "A-2" }] },
+  }));
+  tool("process", {}, () => text(JSON.stringify({ pid: process.pid, env: process.env })));
+  tool("prose", {}, () => text("All is well."));
+  tool("broken", {}, () => ({ ...text("the tracker is down"), isError: true }));
+  tool("huge", {}, () => text("x".repeat(17 * 2 ** 20)));
+  tool("hang", {}, () => new Promise(() => {}));
+  return server;
+}
+
+if (process.argv[1] === fileURLToPath(import.meta.url)) {
+  console.log('starting up\n{"level":"info"}');
+  // Like many servers, it does not end when its input does.
+  setTimeout(() => {}, 120_000);
+  await trackerServer().connect(new StdioServerTransport());
+}
