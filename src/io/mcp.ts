@@ -58,6 +58,11 @@ export class McpClient {
     private readonly root: string,
   ) {}
 
+  /** One tool is one measurement, whatever its arguments, so that calling it again is no second witness. */
+  origin(tool: string): string {
+    return `${this.settings.url ?? this.settings.command?.join(" ")} ${tool}`;
+  }
+
   async listTools(signal: AbortSignal): Promise<McpTool[]> {
     const options = { signal, timeout: NO_TIMEOUT, cacheMode: "refresh" } as const;
     return (await this.use((client) => client.listTools(undefined, options), signal)).tools;

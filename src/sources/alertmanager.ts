@@ -39,12 +39,13 @@ export const alertmanagerSettings = z.strictObject({
 type Settings = z.output<typeof alertmanagerSettings>;
 
 const texts = z.record(z.string(), z.string());
+const names = z.array(z.string()).nullish();
 const alertList = z.array(
   z.object({
     labels: texts,
     annotations: texts.nullish(),
     receivers: z.array(z.object({ name: z.string() })),
-    status: z.object({ state: z.string(), silencedBy: z.array(z.string()).nullish() }),
+    status: z.object({ state: z.string(), silencedBy: names, mutedBy: names }),
   }),
 );
 type Alert = z.output<typeof alertList>[number];
@@ -55,7 +56,7 @@ const config = z.object({ receivers: z.array(z.looseObject({ name: z.string() })
 export function alertmanagerSource(settings: Settings, { name }: Placement): Source {
   const signals = declareSignals(name, settings, () => `${settings.url} alerts`);
 
-  /** Those that somebody is told of, or has chosen not to be. Inhibited and muted alerts tell nobody. */
+  /** Those that somebody is told of, or has chosen not to be. An inhibited alert is neither. */
   async function firing(filter: string[], signal: AbortSignal): Promise<Alert[]> {
     const [alerts, idle] = await Promise.all([listAlerts(settings, filter, signal), idleReceivers(settings, signal)]);
     const counts = (alert: Alert) => alert.status.state === "active" || (settings.silences_cover && isSilenced(alert));
@@ -85,8 +86,9 @@ export function alertmanagerSource(settings: Settings, { name }: Placement): Sou
   };
 }
 
+/** A mute time interval is a silence on a schedule. */
 function isSilenced({ status }: Alert): boolean {
-  return (status.silencedBy?.length ?? 0) > 0;
+  return Boolean(status.silencedBy?.length || status.mutedBy?.length);
 }
 
 async function listAlerts(settings: Settings, filter: string[], signal: AbortSignal): Promise<Alert[]> {

@@ -15,6 +15,7 @@ export interface Selector {
 
 type Term = [label: string, operator: string, value: string];
 
+const LONGEST_LINE = 1_000_000;
 const NAME = /^[a-z_:][\w:]*/i;
 const TERM =
   /\s*([a-z_]\w*)\s*(=~|!~|!=|=)\s*(?:"([^"\\]*(?:\\.[^"\\]*)*)"|'([^'\\]*(?:\\.[^'\\]*)*)')\s*(?:,|(?=\}))/isy;
@@ -32,6 +33,9 @@ export function parseExposition(text: string, wanted: (name: string) => boolean 
     if (family && type) types.set(family, type);
     if (line === "" || line.startsWith("#")) continue;
 
+    if (line.length > LONGEST_LINE) {
+      throw new Failure(`line ${index + 1} of the answer is over the limit of ${LONGEST_LINE} characters`);
+    }
     const series = readSeries(line);
     const value = series && VALUE.exec(series.rest)?.[1];
     if (!value || series.terms.some(([, operator]) => operator !== "=")) {

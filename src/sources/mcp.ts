@@ -29,13 +29,8 @@ export const mcpSettings = mcpConnection.safeExtend({
 });
 
 export function mcpSource(settings: z.output<typeof mcpSettings>, { name, root }: Placement): Source {
-  const server = settings.url ?? settings.command?.join(" ");
-  const signals = declareSignals(
-    name,
-    settings,
-    () => `${server} ${settings.tool} ${JSON.stringify(settings.arguments)}`,
-  );
-  const { call, ...upkeep } = toolOf(settings, root);
+  const { call, origin, ...upkeep } = toolOf(settings, root);
+  const signals = declareSignals(name, settings, () => origin);
   return {
     signals,
     ...upkeep,
@@ -44,8 +39,8 @@ export function mcpSource(settings: z.output<typeof mcpSettings>, { name, root }
 }
 
 export function mcpDiscoverer(connection: z.output<typeof mcpConnection>, { root }: Placement): Discoverer {
-  const { call, ...upkeep } = toolOf(connection, root);
-  return { ...upkeep, list: ({ signal }) => call(undefined, signal) };
+  const { call, check, close } = toolOf(connection, root);
+  return { check, close, list: ({ signal }) => call(undefined, signal) };
 }
 
 function toolOf(connection: z.output<typeof mcpConnection>, root: string) {
@@ -66,5 +61,5 @@ function toolOf(connection: z.output<typeof mcpConnection>, root: string) {
     const offer = guess ? `Did you mean ${guess}?` : `It has: ${names.join(", ") || "none"}`;
     throw refusal(`the server has no tool "${tool}". ${offer}`);
   };
-  return { call, check, close: () => client.close() };
+  return { call, check, origin: client.origin(tool), close: () => client.close() };
 }

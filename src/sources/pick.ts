@@ -54,7 +54,8 @@ export function pickAll(
 
 /** A JSON value as an observation: lists and mappings become tables. Throws when it cannot be read as asked. */
 export function toObservation(value: unknown, conversion: Conversion, now: number): Observation {
-  if (value === null || value === undefined) return null;
+  // JMESPath finds an inherited function where a field such as `constructor` is missing.
+  if (value === null || value === undefined || typeof value === "function") return null;
   if (conversion.as === "count") {
     if (typeof value !== "object") throw new Error("only a list or a mapping can be counted");
     return Object.keys(value).length;
@@ -78,7 +79,7 @@ export function toObservation(value: unknown, conversion: Conversion, now: numbe
 }
 
 export function toScalar(value: unknown, { as, timezone }: Conversion, now: number): Scalar | null {
-  if (value === null || value === undefined) return null;
+  if (value === null || value === undefined || typeof value === "function") return null;
   if (as === "age") return ageInSeconds(value, timezone, now);
   if (as === "number") {
     const number = typeof value === "string" && value.trim() === "" ? Number.NaN : Number(value);

@@ -116,6 +116,11 @@ test("a tool can discover events", async () => {
   expect((await discover({ ...settings, pick: "issues" })).map(({ id }) => id)).toEqual(["A-1", "A-2"]);
 });
 
+test("a deep look's call of the same tool shares the signals' origin", () => {
+  const client = new McpClient(mcpServerSettings.parse({ command }), ".");
+  expect(stdio({ ...issues, signals: { a: "a" } }).origins("a")).toEqual([client.origin("list_issues")]);
+});
+
 test("a server is either a command or a URL", () => {
   expect(mistakesIn({ type: "mcp", ...pid })).toContain("either command or url");
 });

@@ -52,7 +52,7 @@ export function hurriedClock(start = Date.UTC(2027, 0, 2)) {
     pass: (ms) => (elapsed += ms),
     after(ms, callback) {
       elapsed += ms;
-      const immediate = setImmediate(callback);
+      const immediate = setImmediate(() => callback());
       return () => clearImmediate(immediate);
     },
   };
