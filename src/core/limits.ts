@@ -8,6 +8,7 @@ export const LIMITS = {
   signals: 2000,
   tableRows: 200,
   tableColumns: 20,
+  cells: 10_000,
   textCharacters: 500,
   events: 1000,
   manualBytes: 256 * KB,

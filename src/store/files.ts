@@ -50,7 +50,7 @@ export async function replaceFile(path: string, content: string | Buffer, { dura
  * Appends, durably, each text that the file does not end with already. So a writer that was killed before it could
  * record its success may simply repeat itself. Each text must be unique and end with a line break.
  */
-export async function appendOnce(path: string, texts: string[]): Promise<void> {
+export async function appendOnce(path: string, texts: string[], heading = ""): Promise<void> {
   await mkdir(dirname(path), { recursive: true });
   const file = await open(path, "a+");
   try {
@@ -59,8 +59,8 @@ export async function appendOnce(path: string, texts: string[]): Promise<void> {
     const { buffer: tail } = await file.read(Buffer.alloc(length), 0, length, size - length);
     const missing = texts.filter((text) => !tail.includes(text));
     if (missing.length === 0) return;
-    const tornLineEnd = length > 0 && tail.at(-1) !== 0x0a ? "\n" : "";
-    await file.appendFile(tornLineEnd + missing.join(""));
+    const tornLineEnd = tail.at(-1) === 0x0a ? "" : "\n";
+    await file.appendFile((size === 0 ? heading : tornLineEnd) + missing.join(""));
     await file.datasync();
   } finally {
     await file.close();

@@ -1,0 +1,27 @@
+import { InputError } from "../core/errors.js";
+import type { Readings } from "../core/reading.js";
+import { paint } from "../core/terminal.js";
+import { writeAcknowledgement } from "../findings/acknowledgement-file.js";
+import { draftAcknowledgement, type Proposal, recentReadings } from "../watch/acknowledge.js";
+import { type CommonOptions, print, printJson } from "./output.js";
+import { lastState } from "./stored.js";
+
+export async function main(options: CommonOptions & Omit<Proposal, "finding">, finding: string): Promise<void> {
+  const { state, workspace } = await lastState(options.dir);
+  const now = Date.now();
+  if (!options.when && !options.if) {
+    const remedy = 'Add --when "an expression" or --if "some prose", to say when you want to hear of it again.';
+    throw new InputError({ problem: "an acknowledgement needs a condition", remedy });
+  }
+  const readings = async (): Promise<Map<string, Readings>> =>
+    (await recentReadings(workspace, state, now)) ?? (await import("./glimpse.js")).currentReadings(options.dir);
+  const { draft, checks, warnings } = await draftAcknowledgement({ ...options, finding }, { state, readings, now });
+  const file = `acknowledgements/${await writeAcknowledgement(workspace.acknowledgements, draft)}`;
+
+  if (options.json) return printJson({ finding: draft.finding, file, checks, warnings });
+  print(
+    `Acknowledged ${draft.finding}, in ${file}.`,
+    ...checks.map(({ holds, text }) => (holds === false ? text : paint("yellow", text))),
+    ...warnings.map((warning) => paint("yellow", warning)),
+  );
+}

@@ -1,0 +1,78 @@
+import { type Command, Option } from "commander";
+
+/** A command's module exports this. It gets its options and its arguments, and may return an exit code. */
+type Main = (options: never, ...operands: never[]) => Promise<number | void>;
+
+/** Only the command that runs is loaded, which keeps `--help` and `status` quick. */
+function runs(load: () => Promise<{ main: Main }>) {
+  return async function (this: Command) {
+    const { main } = await load();
+    process.exitCode = (await main(this.optsWithGlobals() as never, ...(this.processedArgs as never[]))) ?? 0;
+  };
+}
+
+const json = () => new Option("--json", "print JSON");
+const judge = () => new Option("--judge <judge>", "who judges").choices(["baseline", "anthropic"]);
+
+export function addCommands(program: Command): void {
+  program.commandsGroup("Watching:");
+  program
+    .command("run")
+    .description("keep watch until stopped")
+    .option("--shadow", "judge and log, but send no page and no heartbeat")
+    .action(runs(() => import("./run.js")));
+  program
+    .command("tick")
+    .description("take one full tick now")
+    .option("--if-due", "glance, and call the model only if a tick is due (for timers)")
+    .option("--dry-run", "write, send and ping nothing")
+    .addOption(json())
+    .action(runs(() => import("./tick.js")));
+
+  program.commandsGroup("Setting up:");
+  program
+    .command("demo")
+    .description("watch a practice race on a fast clock; needs no key")
+    .addOption(judge().default("baseline"))
+    .option("--slack", "also page the real SLACK_WEBHOOK_URL")
+    .action(runs(() => import("./demo.js")));
+  program
+    .command("snapshot")
+    .description("show what the model would see now; costs no tokens")
+    .option("--request", "print the whole request, instructions and manual included")
+    .addOption(json())
+    .action(runs(() => import("./snapshot.js")));
+
+  program.commandsGroup("Answering:");
+  program
+    .command("status")
+    .description("show whether the watch is on shift, and what is open")
+    .addOption(json())
+    .action(runs(() => import("./status.js")));
+  program
+    .command("findings")
+    .description("list findings, or show one in full")
+    .argument("[finding]", "an id or a key")
+    .option("--limit <count>", "how many closed findings to list", "10")
+    .addOption(json())
+    .action(runs(() => import("./findings.js")));
+  program
+    .command("ack")
+    .description("acknowledge a finding, until a condition is met")
+    .argument("<finding>", "event/key, or a bare key for every event")
+    .requiredOption("--cause <text>", "the root cause")
+    .option("--when <expression>", "re-raise when this holds; code evaluates it")
+    .option("--for <duration>", "how long --when must hold (default: 2m)")
+    .option("--if <prose>", "re-raise if this happens; the model judges it")
+    .option("--until <date>", "a date, a time or a duration after which it ends")
+    .addOption(json())
+    .action(runs(() => import("./ack.js")));
+  program
+    .command("mute")
+    .description("hold back pages for a while; judging and heartbeats go on")
+    .argument("<duration>", "such as 45m, or off")
+    .option("--reason <text>", "shown in the log and in status", "no reason given")
+    .option("--finding <id>", "mute this finding alone")
+    .addOption(json())
+    .action(runs(() => import("./mute.js")));
+}

@@ -1,0 +1,49 @@
+import { DAY, formatDuration, parseDuration } from "../core/duration.js";
+import { InputError } from "../core/errors.js";
+import { createRedactor } from "../core/redact.js";
+import { clip, oneLine } from "../core/text.js";
+import { isoTime } from "../core/time.js";
+import { addMute, removeMutes } from "../findings/mute.js";
+import { type CommonOptions, print, printJson } from "./output.js";
+import { existingWorkspace, lastState } from "./stored.js";
+
+const LONGEST = 7 * DAY;
+
+export async function main(
+  options: CommonOptions & { reason: string; finding?: string },
+  length: string,
+): Promise<void> {
+  const { mutes } = existingWorkspace(options.dir);
+  const finding = options.finding && (await openFinding(options.dir, options.finding));
+  if (length.toLowerCase() === "off") {
+    await removeMutes(mutes, (mute) => finding === undefined || mute.finding === finding);
+    return options.json ? printJson({ until: null }) : print("No longer muted.");
+  }
+  const ms = parseDuration(length);
+  if (!ms)
+    throw new InputError({
+      problem: `"${length}" is not a duration`,
+      remedy: "Give it a unit, as in 45m or 1h30m, or say off.",
+    });
+  if (ms > LONGEST) {
+    throw new InputError({
+      problem: `a mute lasts at most ${formatDuration(LONGEST)}`,
+      remedy: "For longer, acknowledge the finding.",
+    });
+  }
+  const at = Date.now();
+  const reason = clip(oneLine(createRedactor()(options.reason)), 200);
+  await addMute(mutes, { at, until: at + ms, reason, finding });
+  if (options.json) printJson({ until: isoTime(at + ms), reason, finding: finding ?? null });
+  else print(`${finding ?? "All pages"} muted for ${formatDuration(ms)}. What is still wrong then will page.`);
+}
+
+async function openFinding(dir: string, wanted: string): Promise<string> {
+  const open = Object.values((await lastState(dir)).state?.events ?? {}).flatMap(({ findings }) => findings);
+  const [finding, another] = open.filter(({ id, key }) => id === wanted || key === wanted);
+  if (finding && !another) return finding.id;
+  throw new InputError({
+    problem: `${wanted} does not name one open finding`,
+    remedy: "onshift findings lists their ids.",
+  });
+}

@@ -1,0 +1,28 @@
+import { formatDuration } from "../core/duration.js";
+import { paint } from "../core/terminal.js";
+
+export interface CommonOptions {
+  dir: string;
+  json?: boolean;
+}
+
+export function print(...lines: string[]): void {
+  process.stdout.write(`${lines.join("\n")}\n`);
+}
+
+export function printJson(value: unknown): void {
+  print(JSON.stringify(value, null, 2));
+}
+
+/** `4m ago`, or `in 30s`. */
+export function relative(time: string, now: number): string {
+  const ms = Math.round((Date.parse(time) - now) / 1000) * 1000;
+  return ms > 0 ? `in ${formatDuration(ms)}` : `${formatDuration(-ms)} ago`;
+}
+
+const COLOURS = { calm: "green", resolved: "green", watch: "yellow", fyi: "yellow", acknowledged: "cyan" } as const;
+
+/** An assessment or a finding's status, in its colour. */
+export function coloured(word: string): string {
+  return paint(COLOURS[word as keyof typeof COLOURS] ?? "red", word);
+}

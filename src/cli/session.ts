@@ -1,0 +1,60 @@
+import { type Config, loadConfig } from "../config/load.js";
+import { loadAndFollow } from "../config/reload.js";
+import { openSetup } from "../config/setup.js";
+import { systemClock } from "../core/clock.js";
+import { consoleTransport } from "../notify/console.js";
+import { takeLock } from "../store/lock.js";
+import { workspaceAt } from "../store/workspace.js";
+import type { Activity } from "../watch/activity.js";
+import { fileStore } from "../watch/file-store.js";
+import type { Setup } from "../watch/setup.js";
+import { readOnly } from "../watch/store.js";
+import { Watch } from "../watch/watch.js";
+
+export interface SessionOptions {
+  dir: string;
+  /** What a second watch is told holds the workspace. */
+  command: string;
+  /** `shadow` sends nothing. `dry` writes nothing either. Both show what they would have sent. */
+  mode: "real" | "shadow" | "dry";
+  print: (text: string) => void;
+  /** Given the config as it was at the start. */
+  observer: (config: Config) => Promise<(activity: Activity) => void> | ((activity: Activity) => void);
+}
+
+/** Opens the watch of a workspace for `run` and `tick`, and holds its lock until the process ends. */
+export async function openWatch({ dir, command, mode, print, observer }: SessionOptions): Promise<Watch> {
+  const workspace = workspaceAt(dir, { shadow: mode === "shadow" });
+  const clock = systemClock;
+  const { first, refresh } = await loadAndFollow(workspace, () =>
+    loadConfig(workspace, { without: mode === "real" ? [] : ["delivery"] }),
+  );
+  if (mode !== "dry") takeLock(workspace.lock, command);
+
+  const setupOf = (config: Config): Setup => {
+    const setup = openSetup(config, { clock, print });
+    if (mode === "real") return setup;
+    const instead = {
+      ...consoleTransport(print),
+      name: mode === "dry" ? "dry-run" : "shadow",
+      quiet: false,
+      always: true,
+    };
+    return { ...setup, channels: [instead], shadow: mode === "shadow" };
+  };
+  const store = fileStore(workspace);
+  return Watch.open({
+    setup: setupOf(first),
+    clock,
+    store: mode === "dry" ? readOnly(store) : store,
+    refresh: () => refresh().then((config) => config && setupOf(config)),
+    observe: await observer(first),
+  });
+}
+
+/** Aborts on the first SIGTERM or SIGINT. A second one ends the process at once, as usual. */
+export function stopSignal(): AbortSignal {
+  const stop = new AbortController();
+  for (const name of ["SIGTERM", "SIGINT"]) process.once(name, () => stop.abort());
+  return stop.signal;
+}

@@ -1,0 +1,15 @@
+import { styleText } from "node:util";
+import { oneLine } from "../core/text.js";
+import { isoTime, localTime } from "../core/time.js";
+import type { LogLine } from "../watch/own-log.js";
+
+const COLOURS = { debug: "dim", info: "reset", warn: "yellow", error: "red" } as const;
+
+/** A JSON object on each line, or a plain sentence when a person is reading. */
+export function writeToStderr({ level, message, fields }: LogLine, zone: string): void {
+  const now = Date.now();
+  const { stderr } = process;
+  if (!stderr.isTTY) return void stderr.write(`${JSON.stringify({ time: isoTime(now), level, message, ...fields })}\n`);
+  const text = `${localTime(now, zone)} ${oneLine(message)}`;
+  stderr.write(`${stderr.hasColors() ? styleText(COLOURS[level], text) : text}\n`);
+}

@@ -1,0 +1,76 @@
+import { paint } from "../core/terminal.js";
+import { formatUsd, oneLine } from "../core/text.js";
+import { labelOf } from "../findings/log.js";
+import type { Activity } from "../watch/activity.js";
+import type { TickRecord } from "../watch/record.js";
+import { impairments } from "../watch/state.js";
+import { statusOf } from "../watch/status.js";
+import { type CommonOptions, coloured, print, printJson } from "./output.js";
+import { openWatch, stopSignal } from "./session.js";
+
+export async function main({
+  dir,
+  json,
+  ifDue,
+  dryRun,
+}: CommonOptions & { ifDue?: boolean; dryRun?: boolean }): Promise<number> {
+  const stop = stopSignal();
+  const records: TickRecord[] = [];
+  const observe = (activity: Activity) => {
+    if (activity.type !== "tick") return;
+    records.push(activity.record);
+    if (!json) print(...describeTick(activity.record));
+  };
+  const watch = await openWatch({
+    dir,
+    command: "onshift tick",
+    mode: dryRun ? "dry" : "real",
+    print: json ? (text) => process.stderr.write(`${text}\n`) : print,
+    observer: () => observe,
+  });
+  await watch.once(ifDue ? "due" : "all", stop);
+  await watch.close();
+
+  const { troubles, undelivered, events } = statusOf(watch.state, [], Date.now());
+  const unjudged = events.some(({ live, failure }) => live && failure !== null);
+  const failed =
+    unjudged ||
+    stop.aborted ||
+    impairments(watch.state).length > 0 ||
+    undelivered.length > 0 ||
+    watch.shift.outlook.discoveryFailure !== undefined;
+  if (json) printJson({ ok: !failed, ticks: records.map(tickAsJson), troubles, undelivered });
+  else {
+    if (records.length === 0 && !failed)
+      print(events.length === 0 ? "Nothing is live, so no model was called." : "No tick is due.");
+    for (const { headline, reason } of troubles) print(paint("yellow", `! ${headline}: ${oneLine(reason)}`));
+    for (const { headline } of undelivered)
+      print(paint("yellow", `! not delivered yet, and will be tried again: ${headline}`));
+    if (dryRun) print(paint("dim", "A dry run: nothing was written, sent or pinged."));
+  }
+  return failed ? 1 : 0;
+}
+
+function describeTick({ eventName, verdict, failure, decisions, notes, spend, deepLook }: TickRecord): string[] {
+  return [
+    `${paint("bold", eventName)}  ${coloured(verdict?.assessment ?? "no verdict")}  ${paint("dim", formatUsd(spend.usd))}`,
+    `  ${verdict?.summary ?? failure}`,
+    ...(verdict?.rounds ?? []).map((round) => paint("dim", `  - ${round}`)),
+    ...(deepLook ? [`  Deep look: ${deepLook}`] : []),
+    ...decisions.map((decision) => `  ${paint("bold", labelOf(decision))} ${decision.id}: ${oneLine(decision.reason)}`),
+    ...notes.map((note) => `  ${note}`),
+  ];
+}
+
+function tickAsJson({ id, situation, trigger, verdict, failure, decisions, notes, spend }: TickRecord) {
+  return {
+    id,
+    event: situation.event.id,
+    trigger,
+    verdict: verdict ?? null,
+    failure: failure ?? null,
+    decisions: decisions.map(({ id: finding, hold, reason }) => ({ finding, page: !hold, hold: hold ?? null, reason })),
+    notes,
+    usd: spend.usd,
+  };
+}

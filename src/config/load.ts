@@ -1,0 +1,96 @@
+import type { Slip } from "../core/conform.js";
+import { UserDocument } from "../core/document.js";
+import { InputError } from "../core/errors.js";
+import { LIMITS } from "../core/limits.js";
+import { createRedactor, type Redact } from "../core/redact.js";
+import { isRecord } from "../io/json.js";
+import { type Manual, readManual } from "../judge/manual.js";
+import type { NamedSource } from "../sources/source.js";
+import { ifExists, readUserFile } from "../store/files.js";
+import type { Workspace } from "../store/workspace.js";
+import { checkChannels, checkJudge, checkSignals } from "./checks.js";
+import { configSchema, type Settings } from "./schema.js";
+import { type Environment, Variables } from "./variables.js";
+
+/** A workspace's config and manual, checked. Nothing has been connected to yet. */
+export interface Config {
+  workspace: Workspace;
+  settings: Settings;
+  sources: NamedSource[];
+  manual: Manual;
+  redact: Redact;
+}
+
+export interface LoadOptions {
+  environment?: Environment;
+  /** What a command does not use, and so needs no variables or keys for. */
+  without?: ("judge" | "sources" | "delivery")[];
+}
+
+const FILE = "onshift.yaml";
+const SECTIONS = {
+  judge: [],
+  sources: ["sources", "discover", "derived"],
+  delivery: ["channels", "heartbeats", "logs"],
+};
+
+/** Throws an InputError that gives the file, line and remedy of each mistake. */
+export async function loadConfig(
+  workspace: Workspace,
+  { environment = process.env, without = [] }: LoadOptions = {},
+): Promise<Config> {
+  const text = await ifExists(readUserFile(workspace.config, FILE, LIMITS.configBytes));
+  if (text === undefined) {
+    throw new InputError({
+      problem: `there is no ${FILE} in ${workspace.root}`,
+      remedy: "Run onshift init here, or name a workspace with --dir.",
+    });
+  }
+  const document = new UserDocument(FILE, text);
+  const variables = await Variables.read(workspace.env, environment);
+  const refuse = (slips: Slip[]) => {
+    if (slips.length > 0) throw new InputError(...slips.map((slip) => document.mistake(slip)));
+  };
+
+  const unset: Slip[] = [];
+  const data = variables.fill(
+    omitting(
+      document.data,
+      without.flatMap((part) => SECTIONS[part]),
+    ),
+    unset,
+  );
+  const redact = () => createRedactor(variables.secrets);
+  try {
+    refuse(unset.filter(({ path }) => !without.includes("judge") || path[0] !== "judge"));
+    const settings = document.parse(configSchema, data);
+    const { judge } = settings;
+    judge.api_key ||= variables.get("ANTHROPIC_API_KEY");
+    judge.base_url ??= variables.get("ANTHROPIC_BASE_URL");
+    const sources = Object.entries(settings.sources).map(([name, source]) =>
+      source.open({ name, root: workspace.root }),
+    );
+    refuse([
+      ...(without.includes("sources") ? [] : checkSignals(settings, sources)),
+      ...(without.includes("delivery") ? [] : checkChannels(settings)),
+      ...(without.includes("judge") ? [] : checkJudge(settings, workspace.root)),
+    ]);
+
+    const manual = await readManual(workspace.manual, redact());
+    if (manual.text === "" && judge.provider !== "baseline" && !without.includes("judge")) {
+      const remedy = "Write one in manual/*.md: what the system does, what is normal, and how it fails.";
+      throw new InputError({ file: "manual/", problem: "there is no manual for the model to judge against", remedy });
+    }
+    return { workspace, settings, sources, manual, redact: redact() };
+  } catch (error) {
+    // A message may quote a value that came from a variable.
+    if (!(error instanceof InputError)) throw error;
+    throw new InputError(...error.mistakes.map((mistake) => ({ ...mistake, problem: redact()(mistake.problem) })));
+  }
+}
+
+function omitting(data: unknown, sections: string[]): unknown {
+  return isRecord(data)
+    ? Object.fromEntries(Object.entries(data).filter(([key]) => !sections.includes(key.toLowerCase())))
+    : data;
+}

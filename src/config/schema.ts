@@ -1,0 +1,49 @@
+import { z } from "zod";
+import { expression, flag, identifier, orShorthand, text, timeZone } from "../core/schema.js";
+import { heartbeatSettings } from "../heartbeats/settings.js";
+import { judgeSettings } from "../judge/settings.js";
+import { channelConfig } from "../notify/registry.js";
+import { coveredMonitor } from "../sources/monitors.js";
+import { discoveryConfig, sourceConfig } from "../sources/registry.js";
+import { allowedMcpServer } from "../tools/mcp.js";
+import { cadenceSettings, hostSettings, patienceSettings } from "../watch/settings.js";
+
+const derivedSignal = orShorthand(
+  "expression",
+  z.strictObject({
+    expression,
+    about: z.string().optional().describe("What the signal means. The model reads this."),
+    evidence: flag.default(true),
+  }),
+);
+
+/** `discover: { always: true }` needs no source to ask. */
+const noDiscovery = z.strictObject({ always: z.literal(true) }).transform(() => undefined);
+
+/** All of `onshift.yaml`. Each part belongs to the module that uses it. */
+export const configSchema = z.strictObject({
+  name: text
+    .pipe(z.string().trim().min(1).max(100))
+    .describe("Names the workspace, and its event if there is no discovery."),
+  timezone: timeZone
+    .default("UTC")
+    .describe("For the log's days, the budget's day and the time that the model is told."),
+  judge: judgeSettings
+    .extend({
+      mcp: z.record(identifier, allowedMcpServer).default({}).describe("MCP servers that a deep look may use."),
+    })
+    .prefault({}),
+  cadence: cadenceSettings.prefault({}),
+  patience: patienceSettings.prefault({}),
+  discover: z.union([discoveryConfig, noDiscovery]).optional().describe("Finds the live events."),
+  sources: z.record(identifier, sourceConfig).default({}),
+  derived: z.record(identifier, derivedSignal).default({}).describe("Signals worked out from others."),
+  covered: z.array(coveredMonitor).default([]).describe("What the threshold monitors already page for."),
+  channels: z
+    .record(z.string().regex(/^[\w-]+$/, "must hold only letters, digits, - and _"), channelConfig)
+    .default({}),
+  heartbeats: heartbeatSettings.prefault({}),
+  host: hostSettings.prefault({}),
+});
+
+export type Settings = z.output<typeof configSchema>;

@@ -1,0 +1,95 @@
+import { parse } from "dotenv";
+import type { Slip } from "../core/conform.js";
+import { InputError } from "../core/errors.js";
+import { LIMITS } from "../core/limits.js";
+import { nearest } from "../core/text.js";
+import { ifExists, readUserFile } from "../store/files.js";
+
+export type Environment = Record<string, string | undefined>;
+
+const REFERENCE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
+/** A variable or a setting with such a name holds a secret. */
+const SECRET_NAME = /key$|token|secret|passw|^pass$|_pass$|pwd|credential|webhook|authorization|cookie|dsn|^hc_/i;
+
+/** The workspace's `.env`, under the process's own environment. */
+export class Variables {
+  /** Every value that was used and must never be shown. */
+  readonly secrets = new Set<string>();
+
+  private constructor(
+    private readonly saved: Record<string, string>,
+    private readonly environment: Environment,
+  ) {
+    // What .env holds for other programs can turn up in their logs, which the watch reads.
+    for (const [name, value] of Object.entries(saved)) if (SECRET_NAME.test(name)) this.secrets.add(value);
+  }
+
+  static async read(path: string, environment: Environment): Promise<Variables> {
+    const text = (await ifExists(readUserFile(path, ".env", LIMITS.configBytes))) ?? "";
+    const cut = text.split("\n").findIndex((line) => /^\s*(export\s+)?\w+\s*=\s*[^\s"'`#]+#/.test(line));
+    if (cut >= 0) {
+      const problem = "the # in this value would start a comment";
+      throw new InputError({
+        file: ".env",
+        line: cut + 1,
+        problem,
+        remedy: "Put the value in quotes, or a space before the #.",
+      });
+    }
+    return new Variables(parse(text), environment);
+  }
+
+  get(name: string): string | undefined {
+    const anyCase = () => Object.entries(this.saved).find(([saved]) => saved.toLowerCase() === name.toLowerCase())?.[1];
+    const value = this.environment[name] || this.saved[name] || anyCase() || undefined;
+    if (value !== undefined && SECRET_NAME.test(name)) this.secrets.add(value);
+    return value;
+  }
+
+  /** Fills in `${NAME}` and `${NAME:-default}`. It is done after parsing, so a value is never read as YAML. */
+  fill(data: unknown, slips: Slip[], path: PropertyKey[] = []): unknown {
+    if (Array.isArray(data)) return data.map((item, index) => this.fill(item, slips, [...path, index]));
+    if (typeof data === "object" && data !== null) {
+      return Object.fromEntries(
+        Object.entries(data).map(([key, value]) => [key, this.fill(value, slips, [...path, key])]),
+      );
+    }
+    if (typeof data !== "string") return data;
+    const secret = holdsSecret(path.map((part) => String(part).toLowerCase()));
+    const filled = data.replace(REFERENCE, (reference, escaped: string, name: string, fallback?: string) => {
+      if (escaped) return reference.slice(1);
+      const value = this.get(name) ?? fallback;
+      if (value === undefined)
+        slips.push({ path, problem: `the variable ${name} is not set`, remedy: this.howToSet(name) });
+      else if (secret) this.secrets.add(value);
+      return value ?? "";
+    });
+    if (secret) this.secrets.add(filled.replace(/^(bearer|basic|token) /i, ""));
+    for (const part of secretsInUrl(filled, secret)) this.secrets.add(part);
+    return filled;
+  }
+
+  private howToSet(name: string): string {
+    const guess = nearest(
+      name,
+      Object.keys(this.saved).filter((saved) => saved !== name),
+    );
+    return `Add ${name}=… to .env, or export it.${guess ? ` (.env has ${guess}.)` : ""}`;
+  }
+}
+
+/** Under `signals`, `derived` and `prices`, names are the user's own, and `key` names a column. */
+function holdsSecret(path: string[]): boolean {
+  const name = path.at(-1) ?? "";
+  if (path.some((part) => ["signals", "derived", "prices"].includes(part)) || name === "key") return false;
+  return SECRET_NAME.test(name) || (path[0] === "heartbeats" && path.length === 2);
+}
+
+/** A URL's password, and if the whole URL is a secret, the token that ends it: either can be quoted by itself. */
+function secretsInUrl(text: string, wholeIsSecret: boolean): string[] {
+  if (!text.includes("://") || !URL.canParse(text)) return [];
+  const { password, pathname } = new URL(text);
+  const token = pathname.split("/").findLast(Boolean) ?? "";
+  const decoded = new URLSearchParams(`=${password.replaceAll("+", "%2B")}`).get("") ?? "";
+  return [password, decoded, wholeIsSecret && token.length >= 16 ? token : ""];
+}

@@ -1,0 +1,34 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
+import { listNames } from "../store/files.js";
+import type { Finding } from "./finding.js";
+
+/** Closed findings are kept as JSON lines, in a file for each month. */
+export function archiveLine(finding: Finding): string {
+  return `${JSON.stringify({ version: 1, ...finding })}\n`;
+}
+
+/** Closed findings, the latest first. It reads no further back than it must. */
+export async function readArchive(
+  folder: string,
+  most: number,
+  wanted = (_finding: Finding) => true,
+): Promise<Finding[]> {
+  const found: Finding[] = [];
+  for (const name of (await listNames(folder)).reverse()) {
+    for (const line of (await readFile(join(folder, name), "utf8")).split("\n").reverse()) {
+      const finding = parseLine(line);
+      if (finding && wanted(finding) && found.push(finding) >= most) return found;
+    }
+  }
+  return found;
+}
+
+function parseLine(line: string): Finding | undefined {
+  try {
+    return JSON.parse(line) as Finding;
+  } catch {
+    // The last line is empty, and a full disk can leave half of one.
+    return undefined;
+  }
+}

@@ -1,0 +1,122 @@
+import { formatDuration } from "../core/duration.js";
+import type { WatchedEvent } from "../core/event.js";
+import { formatValue, type Readings } from "../core/reading.js";
+import { clip } from "../core/text.js";
+import type { Evidence, Message } from "../notify/message.js";
+import { describeTrend, sparkline } from "../signals/describe.js";
+import type { SignalView } from "../signals/view.js";
+import type { Acknowledgement } from "./acknowledgement.js";
+import type { Ending, Finding } from "./finding.js";
+import { corroboratingPair, type Decision } from "./gate.js";
+
+/** What a message about a finding needs to know of the moment. */
+export interface Occasion {
+  event: WatchedEvent;
+  now: number;
+  /** Said on every page, such as that no model judged it. */
+  caveat?: string | undefined;
+}
+
+export function evidenceOf(view: SignalView, at: number): Evidence {
+  const numeric = typeof view.value === "number";
+  return {
+    signal: view.name,
+    value: clip(formatValue(view), 120),
+    trend: [describeTrend(view, at), view.detail?.[0]].filter(Boolean).join("; "),
+    sparkline: numeric ? sparkline(view.points ?? []) : "",
+    about: view.about,
+    points: view.points,
+  };
+}
+
+export function pageMessage(
+  { id, claim, reason, lapse }: Decision,
+  { evidence, readings, again }: { evidence: Evidence[]; readings: Readings; again: boolean },
+  { event, now, caveat }: Occasion,
+): Message {
+  const pair = corroboratingPair(claim.signals, readings) ?? [];
+  const values = pair.map((reading) => `${clip(reading.name, 60)} ${clip(formatValue(reading), 30)}`).join(", ");
+  const unconfirmed = claim.look === "unconfirmed";
+  const marks = [lapse ? "re-raised" : again && reason, unconfirmed && "unconfirmed"].filter(Boolean).join(", ");
+  const title = `${event.name}: ${claim.title}${marks && ` [${marks}]`}`;
+  return {
+    key: id,
+    phase: again ? "update" : "open",
+    kind: "page",
+    topic: "finding",
+    severity: claim.severity,
+    at: now,
+    headline: `${title} (${values})`,
+    title,
+    paragraphs: [
+      lapse && `You acknowledged this, but ${lapse.because}.`,
+      claim.reasoning,
+      unconfirmed && "The deep look neither confirmed nor dismissed this.",
+    ].filter((paragraph) => typeof paragraph === "string"),
+    evidence,
+    fix: claim.suggested_fix || undefined,
+    footer: [`Finding ${id}`, howToAcknowledge(id), ...(caveat ? [caveat] : [])],
+  };
+}
+
+/** For an acknowledgement whose condition is met, when the gate lets no page through. */
+export function lapseNotice({ key, file, cause }: Acknowledgement, because: string, occasion: Occasion): Message {
+  const id = `${occasion.event.id}/${key}`;
+  return {
+    ...notice(id, "update", occasion),
+    severity: "warning",
+    headline: `${occasion.event.name}: ${key} is re-raised`,
+    paragraphs: [`You acknowledged this, but ${because}.`, `The cause that you gave: ${clip(cause, 500)}`],
+    footer: [`Finding ${id}`, `${file} has lapsed for this event until you change it.`],
+  };
+}
+
+export function endingNotice(finding: Finding, ending: Ending, evidence: Evidence[], occasion: Occasion): Message {
+  const { event, now } = occasion;
+  const lasted = formatDuration((finding.clear?.clearSince ?? now) - finding.openedAt);
+  const [headline, explanation] = {
+    recovered: [
+      `${event.name} recovered: ${finding.title}`,
+      `It lasted about ${lasted}. If it returns, it pages again.`,
+    ],
+    "event ended": [
+      `${event.name} has ended: ${finding.title}`,
+      "The finding is closed with its event. It was not seen to recover.",
+    ],
+    "signals left the config": [
+      `${event.name}, no longer watched: ${finding.title}`,
+      "The finding is closed because its signals left the config. It was not seen to recover.",
+    ],
+  }[ending] as [string, string];
+  return {
+    ...notice(finding.id, "resolve", occasion),
+    headline,
+    paragraphs: [explanation],
+    evidence,
+    footer: [`Finding ${finding.id}`],
+  };
+}
+
+export function reminder(finding: Finding, evidence: Evidence[], occasion: Occasion): Message {
+  const { event, now, caveat } = occasion;
+  return {
+    ...notice(finding.id, "update", occasion),
+    kind: "page",
+    severity: "critical",
+    headline: `Still open after ${formatDuration(now - finding.openedAt)}. ${event.name}: ${finding.title}`,
+    paragraphs: [finding.reasoning],
+    evidence,
+    fix: finding.fix || undefined,
+    footer: [`Finding ${finding.id}`, howToAcknowledge(finding.id), ...(caveat ? [caveat] : [])],
+  };
+}
+
+function notice(key: string, phase: Message["phase"], { now }: Occasion) {
+  return { key, phase, kind: "notice", topic: "finding", severity: "info", at: now } as const;
+}
+
+/** The id comes from telemetry, and this line will be pasted into a shell. */
+function howToAcknowledge(id: string): string {
+  const word = /^\w[\w./-]*$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
+  return `Acknowledge: onshift ack ${word} --cause "…" --if "it gets worse"`;
+}

@@ -1,0 +1,86 @@
+import { z } from "zod";
+import type { Clock } from "../core/clock.js";
+import { Failure } from "../core/errors.js";
+import { flag, httpUrl, positiveDuration } from "../core/schema.js";
+import { request } from "../io/http.js";
+import { type Check, checkAt, type Send } from "./check.js";
+import { checkBehind, Management, whyDeaf } from "./management.js";
+
+const apiKey = z
+  .string()
+  .refine(
+    (key) => !key.startsWith("hcw_"),
+    "is a read-write key. Use the project's read-only key, which starts with hcr_",
+  );
+
+export const heartbeatSettings = z.strictObject({
+  pulse: httpUrl.optional().describe("Pinged by the pulse timer, never by the watch. Silence: the machine is down."),
+  alive: httpUrl.optional().describe("Silence: the watch cannot see or speak."),
+  reasoning: httpUrl.optional().describe("Silence: an event is live and nobody is judging it."),
+  witness: z
+    .strictObject({
+      url: httpUrl.describe("The check's address in the management API."),
+      api_key: apiKey,
+      fresh: positiveDuration.prefault("3m").describe("A ping this recent means that production has a live event."),
+      optional: flag.default(false).describe("Do not page when it cannot be read."),
+    })
+    .optional(),
+  api: z
+    .strictObject({ url: httpUrl.default("https://healthchecks.io/api/v3"), api_key: apiKey })
+    .optional()
+    .describe("A read-only key, to confirm that pings count. Default: the witness's."),
+});
+
+export type HeartbeatSettings = z.output<typeof heartbeatSettings>;
+
+export interface Witness {
+  optional: boolean;
+  /** Whether production says that it has a live event. Throws when that cannot be learned: never assume idle. */
+  seesEvent(): Promise<boolean>;
+}
+
+export interface Heartbeats {
+  alive?: Check | undefined;
+  reasoning?: Check | undefined;
+  witness?: Witness | undefined;
+  /** For each of our checks that ignores pings while it answers `OK`, the reason. */
+  audit?: (() => Promise<Partial<Record<"alive" | "reasoning", string>>>) | undefined;
+}
+
+export function managementFor({ api, witness }: HeartbeatSettings, clock: Clock, send: Send = request) {
+  const access = api ?? witness;
+  return access && new Management(access.url, access.api_key, clock, send);
+}
+
+export function openHeartbeats(settings: HeartbeatSettings, clock: Clock, send: Send = request): Heartbeats {
+  const { alive, reasoning, witness } = settings;
+  const management = managementFor(settings, clock, send);
+  return {
+    alive: alive ? checkAt(alive, clock, send) : undefined,
+    reasoning: reasoning ? checkAt(reasoning, clock, send) : undefined,
+    witness: witness && openWitness(witness, new Management(witness.url, witness.api_key, clock, send)),
+    audit:
+      management &&
+      (async () => {
+        const checks = await management.checks();
+        const deafness = (url: string | undefined) => {
+          const check = url ? checkBehind(url, checks) : undefined;
+          return check && whyDeaf(check);
+        };
+        return { alive: deafness(alive), reasoning: deafness(reasoning) };
+      }),
+  };
+}
+
+function openWitness({ url, fresh, optional }: NonNullable<HeartbeatSettings["witness"]>, api: Management): Witness {
+  return {
+    optional,
+    async seesEvent() {
+      const checks = await api.checks(url);
+      const [check] = checks;
+      if (!check || checks.length > 1) throw new Failure(`its URL must give one check, and gives ${checks.length}`);
+      // Production may send /fail to end an event early, which also moves last_ping.
+      return check.status !== "down" && check.pingAge !== undefined && check.pingAge <= fresh;
+    },
+  };
+}

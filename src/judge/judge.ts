@@ -1,0 +1,70 @@
+import type { WatchedEvent } from "../core/event.js";
+import type { Monitor, Severity, Verdict } from "../core/verdict.js";
+import type { Account } from "../models/budget.js";
+import type { Tool, ToolCall } from "../models/tool-loop.js";
+import type { SignalView } from "../signals/view.js";
+
+/** All that a judge knows of one event at one tick, apart from the manual. Snapshots store it. */
+export interface Situation {
+  at: number;
+  timezone: string;
+  event: WatchedEvent;
+  /** How long ago discovery stopped listing it. Undefined while it is live. */
+  endedFor?: number | undefined;
+  watchedFor: number;
+  /** Undefined at an event's first tick. */
+  sinceLastLook?: number | undefined;
+  signals: SignalView[];
+  monitors: Monitor[];
+  findings: OpenFinding[];
+  acknowledgements: AcknowledgedMatter[];
+  handoff: string;
+}
+
+export interface OpenFinding {
+  key: string;
+  status: string;
+  severity: Severity;
+  title: string;
+  signals: string[];
+  openFor: number;
+  /** The gate's latest word on it. */
+  reason: string;
+  /** The cited values when it last paged, against which "materially worse" is judged. */
+  pagedWith?: string | undefined;
+}
+
+export interface AcknowledgedMatter {
+  key: string;
+  cause: string;
+  reraiseIf?: string | undefined;
+  reraiseWhen?: string | undefined;
+  /** Code has found that `reraiseWhen` holds. */
+  met: boolean;
+}
+
+export interface Pass {
+  account: Account;
+  signal: AbortSignal;
+  /** The signal that a citation means, if it means any. */
+  resolveName: (cited: string) => string | undefined;
+}
+
+export interface DeepPass extends Pass {
+  tools: Tool[];
+  /** False when it is time to conclude. */
+  mayContinue: () => boolean;
+  onCall: (call: ToolCall) => void;
+}
+
+/** A judge throws when it has no verdict. Nothing that it answers is trusted: the gate decides. */
+export interface Judge {
+  /** Shown in the log. */
+  name: string;
+  /** Shown on every page. */
+  caveat?: string;
+  /** Proves the credential. It costs no tokens. */
+  check?(signal: AbortSignal): Promise<unknown>;
+  assess(situation: Situation, pass: Pass): Promise<Verdict>;
+  investigate?(situation: Situation, first: Verdict, pass: DeepPass): Promise<Verdict>;
+}

@@ -1,0 +1,69 @@
+import { z } from "zod";
+import { amount } from "../core/schema.js";
+import type { ModelReply } from "./model.js";
+
+const perMillion = amount.pipe(z.number().min(0));
+
+/** US dollars per million tokens. Cache prices that are left out follow the usual multiples of `input`. */
+export const price = z.strictObject({
+  input: perMillion,
+  output: perMillion,
+  cache_write_5m: perMillion.optional(),
+  cache_write_1h: perMillion.optional(),
+  cache_read: perMillion.optional(),
+  long_prompt: z
+    .strictObject({ above_tokens: amount, times: amount })
+    .optional()
+    .describe("A multiple of every price, for prompts above a size."),
+});
+
+export type Price = z.output<typeof price>;
+
+export const PRICES: Record<string, Price> = {
+  "claude-haiku-5-5": { input: 0.1, output: 0.5, long_prompt: { above_tokens: 100_000, times: 5 } },
+  "claude-haiku-4-5": { input: 1, output: 5 },
+  "claude-sonnet-5-6": { input: 2, output: 10, cache_read: 0.1 },
+  "claude-opus-5-6": { input: 4, output: 20, cache_read: 0.2 },
+  "claude-fable-5-2": { input: 8, output: 40, cache_read: 0.2 },
+};
+
+export interface Spend {
+  calls: number;
+  usd: number;
+  input: number;
+  cacheWrite: number;
+  cacheRead: number;
+  output: number;
+}
+
+export function noSpend(): Spend {
+  return { calls: 0, usd: 0, input: 0, cacheWrite: 0, cacheRead: 0, output: 0 };
+}
+
+export function addSpend(total: Spend, more: Spend): Spend {
+  for (const key of Object.keys(more) as (keyof Spend)[]) total[key] += more[key];
+  return total;
+}
+
+/** The cost of one call, from the API's own usage figures. */
+export function spendOf(usage: ModelReply["usage"], rates: Price): Spend {
+  const [input, output] = [usage.input_tokens ?? 0, usage.output_tokens ?? 0];
+  const cacheRead = usage.cache_read_input_tokens ?? 0;
+  const cacheWrite = usage.cache_creation_input_tokens ?? 0;
+  // Where the split is not given, the dearer kind is assumed.
+  const briefWrite = usage.cache_creation?.ephemeral_5m_input_tokens ?? 0;
+  const millionths =
+    input * rates.input +
+    output * rates.output +
+    cacheRead * (rates.cache_read ?? rates.input / 10) +
+    briefWrite * (rates.cache_write_5m ?? rates.input * 1.25) +
+    (cacheWrite - briefWrite) * (rates.cache_write_1h ?? rates.input * 2);
+  const long = rates.long_prompt && input + cacheRead + cacheWrite > rates.long_prompt.above_tokens;
+  const usd = (millionths * (long ? (rates.long_prompt?.times ?? 1) : 1)) / 1e6;
+  return { calls: 1, usd, input, cacheWrite, cacheRead, output };
+}
+
+/** A rough count for estimates made before any call: four characters to a token. */
+export function estimateTokens(text: string): number {
+  return Math.ceil(text.length / 4);
+}

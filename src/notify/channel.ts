@@ -1,0 +1,35 @@
+import { z } from "zod";
+import type { Clock } from "../core/clock.js";
+import { flag, positiveDuration } from "../core/schema.js";
+import type { Message } from "./message.js";
+
+export interface SendContext {
+  /** The channel's `mention`, when the messages hold a page. */
+  mention: string | undefined;
+  /** The channel's own durable notes, such as the thread of each key. */
+  memory: Record<string, string>;
+  clock: Clock;
+  signal: AbortSignal;
+}
+
+/** What a channel type implements. Retries, deadlines and routing belong to the outbox. */
+export interface Transport {
+  /** Resolves only once the service has accepted them. Throws a Failure; its `kind` decides what happens next. */
+  send(messages: Message[], context: SendContext): Promise<void>;
+  /** How many messages can travel as one. */
+  batch: number;
+  /** It keeps something open for each key, such as a ticket, until that key is resolved. */
+  tracks?: boolean;
+}
+
+/** Settings that every channel has. */
+export const channelSettings = {
+  quiet: flag.default(false).describe("Takes the notices, and pages only when every other channel fails."),
+  always: flag.default(false).describe("Gets a copy of every message, instead of a turn as a fallback."),
+  remind: positiveDuration.optional().describe("Repeat a critical page this often until it is answered."),
+};
+
+export interface Channel extends Transport, z.output<z.ZodObject<typeof channelSettings>> {
+  name: string;
+  mention?: string | undefined;
+}

@@ -1,0 +1,49 @@
+import type { Severity } from "../core/verdict.js";
+
+/** One cited signal, taken from the snapshot and never from the model's text. */
+export interface Evidence {
+  signal: string;
+  value: string;
+  trend: string;
+  sparkline?: string | undefined;
+  about?: string | undefined;
+  /** Its recent readings as `[time, value]`, for channels that can draw. */
+  points?: [number, number][] | undefined;
+}
+
+/** What the operator is told. Every field is plain text, which a channel must keep as text. */
+export interface Message {
+  /** What it is about: a finding's id, or `watch:…` for the watch's own troubles. */
+  key: string;
+  phase: "open" | "update" | "resolve";
+  /** A page interrupts. A notice does not. */
+  kind: "page" | "notice";
+  /** `finding` or `watch`. */
+  topic: string;
+  severity: Severity;
+  at: number;
+  /** Fit for a lock screen. */
+  headline: string;
+  /** A shorter headline, for channels that show the evidence beside it. */
+  title?: string | undefined;
+  paragraphs: string[];
+  evidence?: Evidence[] | undefined;
+  fix?: string | undefined;
+  /** Small print, such as the finding's id and how to acknowledge it. */
+  footer?: string[] | undefined;
+}
+
+export function evidenceLine({ signal, value, trend, sparkline }: Evidence): string {
+  return `${signal} = ${value}${trend && ` (${trend})`}${sparkline ? ` ${sparkline}` : ""}`;
+}
+
+export function messageAsText({ headline, paragraphs, evidence = [], fix, footer = [] }: Message): string {
+  const parts = [
+    headline,
+    ...paragraphs,
+    evidence.map(evidenceLine).join("\n"),
+    fix && `Suggested fix: ${fix}`,
+    footer.join("\n"),
+  ];
+  return parts.filter(Boolean).join("\n\n");
+}

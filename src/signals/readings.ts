@@ -1,0 +1,102 @@
+import type { Scalar } from "../core/event.js";
+import type { Expression } from "../core/expression.js";
+import { LIMITS } from "../core/limits.js";
+import { type Cell, cellName, type Reading, type Readings, type SignalSpec } from "../core/reading.js";
+import type { Redact } from "../core/redact.js";
+import { clip, oneLine } from "../core/text.js";
+import type { Observation, Row } from "./observation.js";
+
+const LONGEST_NAME = 120;
+const MOST_DETAIL_LINES = 20;
+/** Redaction reads this far past a cut, so that the cut cannot leave half a secret. */
+const READ_AHEAD = 4000;
+
+export interface DerivedSignal {
+  /** `derived.name` */
+  name: string;
+  expression: Expression;
+  about?: string | undefined;
+  evidence: boolean;
+}
+
+/** Where data enters: text is redacted and bounded here, and a table becomes a reading for each cell. */
+export function addObservation(readings: Readings, spec: SignalSpec, observation: Observation, redact: Redact): void {
+  const { name, origins, evidence, about } = spec;
+  const reading: Reading = { name, value: null, origins, evidence, about };
+  readings.set(name, reading);
+  if (observation === null || typeof observation !== "object") setValue(reading, observation, redact);
+  else if ("unknown" in observation) reading.unknown = clean(observation.unknown, redact);
+  else if ("rows" in observation) addTable(readings, reading, observation.rows, redact);
+  else {
+    setValue(reading, observation.value, redact);
+    const lines = "detail" in observation ? observation.detail : [observation.unanswered];
+    if (lines.length > 0) reading.detail = lines.slice(0, MOST_DETAIL_LINES).map((line) => clean(line, redact));
+    if ("novelty" in observation && observation.novelty) reading.novelty = clean(observation.novelty, redact);
+  }
+}
+
+/** A derived signal carries the origins of its inputs, and is evidence only if one of them is. */
+export function addDerived(readings: Readings, { name, expression, about, evidence }: DerivedSignal): void {
+  const inputs = expression.signals.flatMap((input) => readings.get(input) ?? []);
+  const outcome = expression.evaluate(readings);
+  const reading: Reading = {
+    name,
+    value: "value" in outcome ? outcome.value : null,
+    origins: [...new Set(inputs.flatMap((input) => input.origins))],
+    evidence: evidence && inputs.some((input) => input.evidence),
+    about: about ?? expression.text,
+  };
+  if ("unknown" in outcome) reading.unknown = outcome.unknown;
+  readings.set(name, reading);
+}
+
+function setValue(reading: Reading, value: Scalar | null, redact: Redact): void {
+  if (typeof value === "string") reading.value = clean(value, redact);
+  // NaN is how engines say "nothing to measure", as in a ratio of no requests.
+  else if (typeof value !== "number" || Number.isFinite(value)) reading.value = value;
+  else if (!Number.isNaN(value)) reading.value = value > 0 ? "infinite" : "minus infinite";
+}
+
+function addTable(readings: Readings, table: Reading, rows: [string, Row][], redact: Redact): void {
+  const { name: of, origins, evidence } = table;
+  const addCell = (cell: Cell, value: Scalar | null) => {
+    const reading: Reading = { name: cellName(cell), value: null, origins, evidence, cell };
+    setValue(
+      reading,
+      SECRET_FIELD.test(cell.column ?? cell.row) && typeof value === "string" ? "[redacted]" : value,
+      redact,
+    );
+    readings.set(reading.name, reading);
+  };
+  table.table = true;
+  table.value = rows.length;
+  const seen = new Map<string, number>();
+  for (const [index, [given, content]] of rows.entries()) {
+    if (index >= LIMITS.tableRows || readings.size >= LIMITS.cells) {
+      table.detail = [`cut: only the first ${index} of ${rows.length} rows are read`];
+      return;
+    }
+    const name = clean(given, redact, LONGEST_NAME);
+    const copy = (seen.get(name) ?? 0) + 1;
+    seen.set(name, copy);
+    const row = copy > 1 ? `${name} (${copy})` : name;
+    if (content === null || typeof content !== "object") {
+      addCell({ of, row }, content);
+      continue;
+    }
+    const columns = Object.entries(content);
+    if (columns.length === 0) addCell({ of, row }, true);
+    if (columns.length > LIMITS.tableColumns)
+      table.detail = [`cut: only the first ${LIMITS.tableColumns} columns are read`];
+    for (const [column, value] of columns.slice(0, LIMITS.tableColumns)) {
+      addCell({ of, row, column: clean(column, redact, LONGEST_NAME) }, value);
+    }
+  }
+}
+
+/** A cell's value is parted from its name, so the pattern for `password: x` cannot see it. */
+const SECRET_FIELD = /(password|passwd|secret|token|api_?key|private_?key|authorization)$/i;
+
+function clean(text: string, redact: Redact, limit: number = LIMITS.textCharacters): string {
+  return clip(oneLine(redact(text.slice(0, limit + READ_AHEAD))), limit);
+}

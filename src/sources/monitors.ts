@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { type Clock, withDeadline } from "../core/clock.js";
+import { describeError, isRejection } from "../core/errors.js";
+import { flag, listOf } from "../core/schema.js";
+import { clip, oneLine } from "../core/text.js";
+import type { Monitor } from "../core/verdict.js";
+import type { SourceFailure, Telemetry } from "./snapshot.js";
+
+export const coveredMonitor = z.strictObject({
+  name: z.string().describe("As the threshold layer calls it."),
+  about: z.string().optional().describe("What it pages for."),
+  signals: listOf(z.string()).default([]).describe("The signals that it watches."),
+  external: flag.default(false).describe("No source here reports its state, though some source reports others'."),
+});
+
+export type CoveredMonitor = z.output<typeof coveredMonitor>;
+
+/**
+ * The configured monitors with their live state, and any other that is firing. Where the threshold layer cannot be
+ * read, nothing counts as firing: it may well not be paging either.
+ */
+export async function readMonitors(
+  { sources, redact }: Telemetry,
+  covered: CoveredMonitor[],
+  { clock, signal }: { clock: Clock; signal?: AbortSignal },
+): Promise<{ monitors: Monitor[]; failures: Map<string, SourceFailure> }> {
+  const layers = sources.filter((source) => source.monitors !== undefined);
+  const failures = new Map<string, SourceFailure>();
+  const reported = await Promise.all(
+    layers.map((source) =>
+      withDeadline(
+        clock,
+        source.timeout,
+        async (own) => (await source.monitors?.({ clock, signal: own })) ?? [],
+        signal,
+      ).catch((error: unknown) => {
+        failures.set(source.name, { reason: redact(describeError(error)), rejected: isRejection(error) });
+        return [];
+      }),
+    ),
+  );
+  const clean = (text: string) => clip(oneLine(redact(text)), 200);
+  const monitors = new Map<string, Monitor>();
+  for (const { name, about, signals, firing } of reported.flat()) {
+    if (firing)
+      monitors.set(clean(name).toLowerCase(), { name: clean(name), about: about && clean(about), signals, firing });
+  }
+  for (const { name, about, signals, external } of covered) {
+    const live = monitors.get(name.toLowerCase());
+    const firing = layers.length === 0 || external ? undefined : live !== undefined;
+    monitors.set(name.toLowerCase(), { name, about: about ?? live?.about, signals, firing });
+  }
+  return { monitors: [...monitors.values()], failures };
+}

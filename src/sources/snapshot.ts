@@ -1,0 +1,114 @@
+import { type Clock, withDeadline } from "../core/clock.js";
+import { HOUR, MINUTE } from "../core/duration.js";
+import { describeError, isRejection } from "../core/errors.js";
+import type { WatchedEvent } from "../core/event.js";
+import type { Readings } from "../core/reading.js";
+import type { Redact } from "../core/redact.js";
+import type { History } from "../signals/history.js";
+import type { Observation } from "../signals/observation.js";
+import { addDerived, addObservation, type DerivedSignal } from "../signals/readings.js";
+import type { NamedSource, ReadContext } from "./source.js";
+
+/** Everything that is read for an event. */
+export interface Telemetry {
+  sources: NamedSource[];
+  derived: DerivedSignal[];
+  redact: Redact;
+}
+
+export interface SourceFailure {
+  reason: string;
+  rejected: boolean;
+}
+
+export interface Snapshot {
+  readings: Readings;
+  /** The sources that gave nothing, or whose credential was rejected. */
+  failures: Map<string, SourceFailure>;
+  /** No source answered. That is never evidence: the fault may be the watcher's own. */
+  blind: boolean;
+}
+
+export interface Reader {
+  event: WatchedEvent;
+  history: History;
+  clock: Clock;
+  signal?: AbortSignal | undefined;
+}
+
+/** After a source's deadline aborts it, it has this long to hand over the signals that it did read. */
+const PARTIAL_ANSWER_GRACE = 200;
+const BACKFILL = { length: 25 * HOUR, step: 2 * MINUTE };
+
+/** Reads all sources at once. It never throws: what cannot be read is unknown. */
+export async function takeSnapshot({ sources, derived, redact }: Telemetry, reader: Reader): Promise<Snapshot> {
+  const watched = sources.filter(({ signals }) => signals.length > 0);
+  const answers = await Promise.all(watched.map((source) => observe(source, reader)));
+  const blind = answers.every((answer) => answer.every((seen) => isUnknown(seen) || isUnanswered(seen)));
+
+  const readings: Readings = new Map();
+  const failures = new Map<string, SourceFailure>();
+  for (const [index, source] of watched.entries()) {
+    const answer = answers[index]!.map((seen) => (blind && isUnanswered(seen) ? { unknown: seen.unanswered } : seen));
+    for (const [place, spec] of source.signals.entries()) addObservation(readings, spec, answer[place]!, redact);
+    const unknown = answer.filter(isUnknown);
+    const cause =
+      unknown.find(({ rejected }) => rejected) ?? (unknown.length === answer.length ? unknown[0] : undefined);
+    if (cause) failures.set(source.name, { reason: redact(cause.unknown), rejected: cause.rejected === true });
+  }
+  for (const signal of derived) addDerived(readings, signal);
+  return { readings, failures, blind };
+}
+
+/** Runs `work` with a source's context and under its deadline. */
+export function withinSource<T>(
+  source: NamedSource,
+  { event, history, clock, signal }: Reader,
+  work: (context: ReadContext) => Promise<T>,
+): Promise<T> {
+  const memory = (history.memory[source.name] ??= {});
+  let attempt: Promise<T> | undefined;
+  const start = (deadline: AbortSignal) => (attempt = work({ event, memory, clock, signal: deadline }));
+  return withDeadline(clock, source.timeout, start, signal).catch(async (error: unknown) => {
+    const late = attempt;
+    if (!late) throw error;
+    return withDeadline(clock, PARTIAL_ANSWER_GRACE, () => late, signal).catch(() => Promise.reject(error));
+  });
+}
+
+async function observe(source: NamedSource, reader: Reader): Promise<Observation[]> {
+  try {
+    const answer = await withinSource(source, reader, (context) => source.read(context));
+    return source.signals.map(({ name }) => {
+      const seen = answer.get(name);
+      return seen === undefined ? { unknown: "the source left it out" } : seen;
+    });
+  } catch (error) {
+    return source.signals.map(() => ({ unknown: describeError(error), rejected: isRejection(error) }));
+  }
+}
+
+/** Gives a new event the past day from the sources that keep one. Failing to is harmless: usual is then learned. */
+export async function backfill({ sources, redact }: Telemetry, reader: Reader): Promise<void> {
+  const to = reader.clock.now() - BACKFILL.step;
+  const span = { from: to - BACKFILL.length, to, step: BACKFILL.step };
+  const fill = async (source: NamedSource) => {
+    const past = await withinSource(source, reader, async (context) => source.backfill?.(span, context));
+    for (const spec of source.signals) {
+      for (const [at, observation] of past?.get(spec.name) ?? []) {
+        const readings: Readings = new Map();
+        addObservation(readings, spec, observation, redact);
+        reader.history.recall(at, readings);
+      }
+    }
+  };
+  await Promise.allSettled(sources.filter((source) => source.backfill !== undefined).map(fill));
+}
+
+function isUnknown(seen: Observation): seen is Extract<Observation, { unknown: string }> {
+  return typeof seen === "object" && seen !== null && "unknown" in seen;
+}
+
+function isUnanswered(seen: Observation): seen is Extract<Observation, { unanswered: string }> {
+  return typeof seen === "object" && seen !== null && "unanswered" in seen;
+}

@@ -1,0 +1,126 @@
+import { isRejection } from "../core/errors.js";
+import type { Reading } from "../core/reading.js";
+import { SECOND } from "../core/duration.js";
+import { frozenSignals } from "../findings/lifecycle.js";
+import { activeMutes } from "../findings/mute.js";
+import { followConditions, markAcknowledged } from "../findings/standing.js";
+import { History } from "../signals/history.js";
+import { readMonitors } from "../sources/monitors.js";
+import { backfill, takeSnapshot } from "../sources/snapshot.js";
+import type { Shift, Sight, WatchParts } from "./shift.js";
+import { type EventState, isLive } from "./state.js";
+
+/** Takes in edits to the config and manual. A bad edit leaves the last good version in force. */
+export async function readInstructions(shift: Shift, refresh: WatchParts["refresh"]): Promise<void> {
+  try {
+    const setup = refresh && (await shift.promptly(refresh));
+    shift.outlook.configProblem = undefined;
+    if (setup) {
+      const old = shift.setup;
+      shift.setup = setup;
+      // An edit may have mended a channel, so none is left waiting out its back-off.
+      for (const { failure } of Object.values(shift.state.outbox.channels)) if (failure?.rejected) failure.retryDue = 0;
+      shift.meanwhile(shift.promptly(async () => old.close?.()).catch(() => {}));
+      shift.observe({ type: "reloaded" });
+    }
+  } catch (error) {
+    shift.outlook.configProblem = shift.explain(error);
+  }
+  const { name, timezone, judge, dailyBudget: budget, cadence } = shift.setup;
+  shift.state.summary = { name, timezone, judge: judge.name, budget, glance: cadence.glance, longestGap: cadence.max };
+  await readAnswers(shift);
+}
+
+/** Reads acknowledgements and mutes as they are now. What cannot be read holds nothing back. */
+export async function readAnswers(shift: Shift): Promise<void> {
+  const { store, outlook, setup } = shift;
+  const before = outlook.mutes.length;
+  try {
+    const [folder, mutes] = await shift.promptly(() =>
+      Promise.all([store.acknowledgements(setup.timezone), store.mutes()]),
+    );
+    outlook.acknowledgements = folder;
+    outlook.mutes = activeMutes(mutes, shift.clock.now());
+  } catch (error) {
+    outlook.acknowledgements = { acknowledgements: [], problems: new Map([["folder", shift.explain(error)]]) };
+    outlook.mutes = [];
+  }
+  if (outlook.mutes.length >= before) return;
+  for (const event of Object.values(shift.state.events)) if (event.findings.length > 0) event.summons = "a mute ended";
+}
+
+/** The witness and this machine. It never throws. */
+export async function readSurroundings(shift: Shift): Promise<void> {
+  const { outlook, state, setup } = shift;
+  const { host, heartbeats } = setup;
+  const machine = host && shift.promptly((signal) => host.read(signal)).catch(() => outlook.machine);
+  try {
+    outlook.witness = await heartbeats.witness?.seesEvent();
+    state.heartbeats.pings.witness = heartbeats.witness && { at: shift.clock.now() };
+  } catch (error) {
+    outlook.witness = { reason: shift.explain(error), rejected: isRejection(error) };
+    state.heartbeats.pings.witness = { ...state.heartbeats.pings.witness, failure: outlook.witness.reason };
+  }
+  outlook.machine = await machine;
+}
+
+/** Step 3, for every event. `onReady` is called for each as soon as its own snapshot is in. */
+export async function snapshot(shift: Shift, onReady: (owner: EventState) => void): Promise<void> {
+  const { setup, outlook, clock, signal } = shift;
+  const owners = Object.values(shift.state.events);
+  if (owners.length === 0) outlook.monitorFailures.clear();
+  const layer = owners.length > 0 ? readMonitors(setup, setup.covered, { clock, signal }) : undefined;
+  const outcomes = await Promise.allSettled(
+    owners.map(async (owner) => {
+      await shift.inTurn.snapshot(() => read(shift, owner));
+      if (layer) ({ monitors: outlook.monitors, failures: outlook.monitorFailures } = await layer);
+      if (!signal.aborted) onReady(owner);
+    }),
+  );
+  for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+}
+
+async function read(shift: Shift, owner: EventState): Promise<void> {
+  const { setup, clock, signal } = shift;
+  const sight = shift.sights.get(owner.event.id) ?? (await openSight(shift, owner));
+  const { history } = sight;
+  const reader = { event: owner.event, history, clock, signal };
+  const at = clock.now();
+  const [taken] = await Promise.all([
+    takeSnapshot(setup, reader),
+    history.series.size === 0 && backfill(setup, reader),
+  ]);
+  if (signal.aborted) return;
+  if (setup.discovery) for (const reading of eventReadings(owner, at)) taken.readings.set(reading.name, reading);
+  history.record(at, taken.readings, frozenSignals(owner.findings));
+  sight.snapshot = { ...taken, at };
+
+  const scope = shift.scopeOf(owner);
+  if (!shift.outlook.acknowledgements.problems.has("folder")) followConditions(scope, taken.readings, isLive(owner));
+  if (markAcknowledged(scope, owner.findings)) owner.summons = "an acknowledgement no longer holds";
+}
+
+async function openSight(shift: Shift, { event }: EventState): Promise<Sight> {
+  const stored = await shift.promptly(() => shift.store.loadHistory(event.id)).catch(() => undefined);
+  const sight = { history: new History(stored), historySavedAt: Number.NEGATIVE_INFINITY };
+  shift.sights.set(event.id, sight);
+  return sight;
+}
+
+/** That an event has dropped out can be evidence. That it is live is only context. */
+function eventReadings({ endedSince }: EventState, at: number): Reading[] {
+  const live = endedSince === undefined;
+  const origins = ["discovery"];
+  const readings: Reading[] = [
+    { name: "event.live", value: live, origins, evidence: !live, about: "Whether it is listed as live" },
+  ];
+  if (!live)
+    readings.push({
+      name: "event.ended_s",
+      value: Math.round((at - endedSince) / SECOND),
+      origins,
+      evidence: false,
+      about: "Seconds since it dropped out",
+    });
+  return readings;
+}

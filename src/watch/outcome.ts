@@ -1,0 +1,185 @@
+import { backOff } from "../core/concurrency.js";
+import { HOUR, MINUTE, SECOND } from "../core/duration.js";
+import { count } from "../core/text.js";
+import type { Decision } from "../findings/gate.js";
+import { countVerdict, recordDecision } from "../findings/lifecycle.js";
+import { evidenceOf, lapseNotice, type Occasion, pageMessage } from "../findings/messages.js";
+import { markAcknowledged, standings } from "../findings/standing.js";
+import { startSeries } from "../signals/series.js";
+import { attachHistory, type SignalView, viewOf } from "../signals/view.js";
+import { clampWake, wakeAfterFailure } from "./cadence.js";
+import { closeFinding, logTick } from "./journal.js";
+import type { Look } from "./look.js";
+import { RECORD_VERSION, type TickRecord } from "./record.js";
+import type { Shift } from "./shift.js";
+import { tickId } from "./snapshots.js";
+
+const FRUITLESS_BACK_OFF = { first: 10 * MINUTE, longest: 2 * HOUR };
+
+/** The changes of step 7, made in memory and all at once: findings, messages, the next wake and the log entry. */
+export function applyOutcome(shift: Shift, look: Look, decisions: Decision[]): TickRecord {
+  const { owner, situation, verdict, setup } = look;
+  const occasion = { event: owner.event, now: shift.clock.now(), caveat: setup.judge.caveat };
+  const id = tickId(situation.at, owner.event.id);
+  const cited = citedViews(look, decisions);
+  if (verdict?.assessment === "cannot_assess")
+    look.failure = { kind: "other", reason: `it cannot assess: ${verdict.summary}` };
+
+  for (const decision of decisions) applyDecision(shift, look, decision, { ...occasion, id, cited });
+  const notes = lapseAcknowledgements(shift, look, decisions, occasion);
+  if (!look.failure) {
+    const circumstances = { readings: look.readings, now: occasion.now, patience: setup.patience.resolve };
+    for (const [finding, ending] of countVerdict(owner.findings, decisions, circumstances)) {
+      closeFinding(shift, owner, finding, ending);
+      notes.push(`Closed ${finding.id}: ${ending}.`);
+    }
+  }
+  schedule(shift, look, decisions, id);
+
+  const record: TickRecord = {
+    version: RECORD_VERSION,
+    id,
+    at: situation.at,
+    eventName: owner.event.name,
+    trigger: look.trigger,
+    state: summarise(situation.signals),
+    verdict,
+    failure: look.failure?.reason,
+    deepLook: describeDeepLook(look),
+    decisions,
+    notes,
+    spend: look.spend,
+    judge: setup.shadow ? `${setup.judge.name}, in shadow: nothing was sent` : setup.judge.name,
+    manual: setup.manual.hash,
+    situation,
+    deep: look.deep,
+    cited: [...cited.values()],
+  };
+  logTick(shift, record);
+  return record;
+}
+
+function applyDecision(
+  shift: Shift,
+  look: Look,
+  decision: Decision,
+  occasion: Occasion & { id: string; cited: Map<string, SignalView> },
+): void {
+  const { owner, readings, situation } = look;
+  const again = owner.findings.some(({ id, announced }) => id === decision.id && announced);
+  const finding = recordDecision(owner.findings, owner.event.id, decision, occasion.now);
+  if (look.deep) finding.examined = true;
+  if (decision.hold) return;
+  const evidence = decision.claim.signals
+    .flatMap((name) => occasion.cited.get(name) ?? [])
+    .map((view) => evidenceOf(view, situation.at));
+  finding.page = {
+    at: occasion.now,
+    tick: occasion.id,
+    evidence: evidence.map(({ points: _points, ...rest }) => rest),
+  };
+  shift.outbox.post(pageMessage(decision, { evidence, readings, again }, occasion));
+}
+
+/** Each acknowledgement whose condition is met lapses here, told by the page if there is one, else by a notice. */
+function lapseAcknowledgements(
+  shift: Shift,
+  { owner, situation }: Look,
+  decisions: Decision[],
+  occasion: Occasion,
+): string[] {
+  const scope = shift.scopeOf(owner);
+  const notes: string[] = [];
+  for (const { acknowledgement, met } of standings(scope)) {
+    const decision = decisions.find(({ lapse }) => lapse?.hash === acknowledgement.hash);
+    // One that was met while the judge was already at work waits for the next tick, which can page.
+    const shown = situation.acknowledgements.some(({ key, met: known }) => key === acknowledgement.key && known);
+    const because = decision?.lapse?.because ?? (shown ? met : undefined);
+    if (!because) continue;
+    owner.acknowledgements[acknowledgement.hash] = { lapsed: true };
+    notes.push(`${acknowledgement.file} has lapsed: ${because}.`);
+    if (decision && !decision.hold) continue;
+    shift.outbox.post(
+      lapseNotice({ ...acknowledgement, cause: shift.setup.redact(acknowledgement.cause) }, because, occasion),
+    );
+    const finding = owner.findings.find(({ key }) => key === acknowledgement.key);
+    if (finding) finding.announced = true;
+  }
+  markAcknowledged(scope, owner.findings);
+  // A condition that no standing acknowledgement owns, as when another took its place, must not keep waking the event.
+  const standing = new Set(standings(scope).map(({ acknowledgement }) => acknowledgement.hash));
+  for (const [hash, progress] of Object.entries(owner.acknowledgements))
+    if (!standing.has(hash)) progress.met = undefined;
+  return notes;
+}
+
+function schedule({ clock }: Shift, look: Look, decisions: Decision[], tick: string): void {
+  const { owner, verdict, failure, setup, situation } = look;
+  const { cadence } = setup;
+  const now = clock.now();
+  owner.failure = failure && {
+    ...failure,
+    count: (owner.failure?.count ?? 0) + 1,
+    failingSince: owner.failure?.failingSince ?? now,
+  };
+  if (verdict) owner.handoff = verdict.handoff;
+
+  const unconfirmed = decisions.some(({ hold }) => hold === "unconfirmed");
+  const proposed = owner.failure
+    ? wakeAfterFailure(owner.failure.count, cadence)
+    : (verdict?.next_wake_seconds ?? 0) * SECOND;
+  const wake = clampWake(unconfirmed ? 0 : proposed, cadence);
+  const lookedSince = Math.round(now - (clock.monotonic() - look.began));
+  owner.look = {
+    at: situation.at,
+    lookedSince,
+    wake,
+    assessment: verdict?.assessment,
+    summary: verdict?.summary ?? "",
+    tick,
+  };
+
+  if (!look.deep) return;
+  const fruitless = (owner.fruitless?.count ?? 0) + 1;
+  const retryDue = now + backOff(fruitless, FRUITLESS_BACK_OFF.first, FRUITLESS_BACK_OFF.longest);
+  owner.fruitless = decisions.some(({ hold }) => !hold) ? undefined : { count: fruitless, retryDue };
+}
+
+/** The cited signals as the judge saw them, with their history up to that moment. */
+function citedViews({ situation, readings, history }: Look, decisions: Decision[]): Map<string, SignalView> {
+  const views = new Map<string, SignalView>();
+  for (const name of decisions.flatMap(({ claim }) => claim.signals)) {
+    const reading = readings.get(name);
+    if (!reading || views.has(name)) continue;
+    const view = {
+      ...(situation.signals.find((each) => each.name === name) ??
+        viewOf(reading, startSeries(situation.at), situation.at)),
+    };
+    const series = history.series.get(name);
+    if (series && !view.points) attachHistory(view, series, situation.at);
+    views.set(name, view);
+  }
+  return views;
+}
+
+function summarise(views: SignalView[]): string {
+  const some = (label: string, matching: SignalView[]) => {
+    const names = matching
+      .slice(0, 5)
+      .map(({ name }) => name)
+      .join(", ");
+    return matching.length === 0 ? "" : `; ${matching.length} ${label} (${names}${matching.length > 5 ? ", …" : ""})`;
+  };
+  const unknown = views.filter((view) => view.unknown !== undefined);
+  const why = unknown[0] ? `: ${unknown[0].unknown}` : "";
+  return `Read ${count(views.length, "signal")}${some(
+    "unusual",
+    views.filter((view) => view.deviation),
+  )}${some("unknown", unknown)}${why}.`;
+}
+
+function describeDeepLook({ deep }: Look): string | undefined {
+  if (!deep) return undefined;
+  const tools = deep.calls.length > 0 ? `; used ${[...new Set(deep.calls.map(({ tool }) => tool))].join(", ")}` : "";
+  return `${deep.why}${tools}. ${deep.second?.summary ?? `It failed: ${deep.failure}.`}`;
+}

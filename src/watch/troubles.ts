@@ -1,0 +1,96 @@
+import { formatDuration } from "../core/duration.js";
+import { muteOn } from "../findings/mute.js";
+import type { Message } from "../notify/message.js";
+import { logNote } from "./journal.js";
+import type { Shift } from "./shift.js";
+import type { Trouble } from "./state.js";
+
+/** Something that is wrong with the watch at this moment. It becomes a trouble, told once, if it lasts. */
+export interface Condition {
+  key: string;
+  /** Follows "onshift (name): ". */
+  headline: string;
+  reason: string;
+  remedy?: string;
+  /** How long it may last before anybody is told. Default: not at all. */
+  patience?: number;
+  /** When it began, if that was before this glance. */
+  since?: number | undefined;
+  /** It withholds `alive`. */
+  impairs?: boolean;
+  /** Told by notice, and not by page. */
+  mild?: boolean;
+  /** A larger trouble already says it. Its time still runs. */
+  eclipsed?: boolean;
+  recovery?: string | undefined;
+}
+
+/** Starts, tells and ends troubles, so that each transition is told exactly once. */
+export function reviewTroubles(shift: Shift, conditions: Condition[]): void {
+  const { state, outlook, clock } = shift;
+  const now = clock.now();
+  for (const condition of conditions) {
+    const { key, headline, reason, recovery, impairs = false, patience = 0 } = condition;
+    const { failingSince = condition.since ?? now, told = false, active = false } = state.troubles[key] ?? {};
+    const trouble = {
+      headline,
+      reason,
+      failingSince,
+      impairs,
+      told,
+      recovery,
+      active: active || now - failingSince >= patience,
+    };
+    state.troubles[key] = trouble;
+    // Maintenance breaks sources on purpose. Nothing mutes the news that the watch cannot do its job.
+    const muted = !impairs && !condition.mild && muteOn(outlook.mutes) !== undefined;
+    if (trouble.active && !told && !condition.eclipsed && !muted) tell(shift, condition, trouble);
+  }
+  // A glance that failed did not get to see whether the others are over.
+  if (outlook.glanceFailure) return;
+  const current = new Set(conditions.map(({ key }) => key));
+  for (const [key, trouble] of Object.entries(state.troubles)) if (!current.has(key)) end(shift, key, trouble);
+}
+
+function tell(shift: Shift, { key, remedy, mild }: Condition, trouble: Trouble): void {
+  const { headline, reason, impairs, failingSince } = trouble;
+  const lasted = shift.clock.now() - failingSince;
+  const withheld =
+    impairs && shift.setup.heartbeats.alive ? ["The alive heartbeat is withheld until this is over."] : [];
+  trouble.told = true;
+  shift.outbox.post({
+    ...aboutTheWatch(shift, key, headline),
+    phase: "open",
+    kind: mild ? "notice" : "page",
+    severity: impairs ? "critical" : mild ? "info" : "warning",
+    paragraphs: [lasted > 0 ? `For ${formatDuration(lasted)}: ${reason}` : reason],
+    fix: remedy,
+    footer: withheld,
+  });
+  logNote(shift, `the watch · ${headline}`, reason);
+  shift.observe({ type: "trouble", key, trouble, over: false });
+}
+
+function end(shift: Shift, key: string, trouble: Trouble): void {
+  delete shift.state.troubles[key];
+  if (!trouble.told) return;
+  shift.observe({ type: "trouble", key, trouble, over: true });
+  if (!trouble.recovery) return;
+  const text = `It lasted ${formatDuration(shift.clock.now() - trouble.failingSince)}.`;
+  shift.outbox.post({
+    ...aboutTheWatch(shift, key, trouble.recovery),
+    phase: "resolve",
+    kind: "notice",
+    severity: "info",
+    paragraphs: [text],
+  });
+  logNote(shift, `the watch · ${trouble.recovery}`, text);
+}
+
+function aboutTheWatch(
+  { setup, clock }: Shift,
+  key: string,
+  headline: string,
+): Pick<Message, "key" | "topic" | "at" | "headline"> {
+  return { key: `watch:${key}`, topic: "watch", at: clock.now(), headline: `onshift (${setup.name}): ${headline}` };
+}
