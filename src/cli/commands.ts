@@ -75,4 +75,17 @@ export function addCommands(program: Command): void {
     .option("--finding <id>", "mute this finding alone")
     .addOption(json())
     .action(runs(() => import("./mute.js")));
+
+  program.commandsGroup("Proving:");
+  program
+    .command("replay")
+    .description("judge a CSV or stored snapshots again; sends no page and stores nothing")
+    .argument("[file]", "a CSV (or .csv.gz), or a snapshot folder or file (default: the workspace's snapshots)")
+    .addOption(judge())
+    .option("--labels <file>", "score the pages against labelled incidents")
+    .option("--timezone <zone>", "the zone of times that have no offset")
+    .option("--yes", "agree to a model's cost without being asked")
+    .option("--max-usd <dollars>", "stop at this cost (default: three times the estimate)")
+    .addOption(json())
+    .action(runs(() => import("./replay.js")));
 }
