@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { systemClock } from "../src/core/clock.js";
 import { namedEvent } from "../src/core/event.js";
+import { createRedactor } from "../src/core/redact.js";
 import { formatBytes } from "../src/core/text.js";
 import { sourceConfig } from "../src/sources/registry.js";
 
@@ -25,7 +26,13 @@ const path = join(root, "app.log");
 const source = sourceConfig
   .parse({ type: "logs", files: "app.log", patterns: { failed: "failed" } })
   .open({ name: "app", root });
-const context = { clock: systemClock, event: namedEvent("bench"), memory: {}, signal: new AbortController().signal };
+const context = {
+  clock: systemClock,
+  event: namedEvent("bench"),
+  memory: {},
+  redact: createRedactor(),
+  signal: new AbortController().signal,
+};
 
 let entries = 0;
 function write(amount: number): void {

@@ -41,7 +41,8 @@ export function uptimePart(source: string, settings: Settings, origin: string | 
   return {
     signals: declareSignals(source, { origin, signals: UPTIME_SIGNALS }, () => measures),
     measures,
-    async read({ signal }) {
+    async read({ signal, redact }) {
+      const shown = (lines: string[]) => lines.slice(0, SHOWN).map((line) => excerptOf(line, redact));
       const [checks, incidents] = await Promise.all([
         listChecks(settings, signal),
         list(settings, "incidents", signal),
@@ -53,8 +54,8 @@ export function uptimePart(source: string, settings: Settings, origin: string | 
       const unwatched = checks.filter(({ status }) => status === "paused" || status === "maintenance");
       const idle = unwatched.length > 0 ? [`${count(unwatched.length, "other")} paused or in maintenance`] : [];
       return new Map<string, Observation>([
-        [`${source}.monitors_down`, { value: down.length, detail: [...down.slice(0, SHOWN).map(excerptOf), ...idle] }],
-        [`${source}.incidents`, { value: open.length, detail: open.slice(0, SHOWN).map(excerptOf) }],
+        [`${source}.monitors_down`, { value: down.length, detail: [...shown(down), ...idle] }],
+        [`${source}.incidents`, { value: open.length, detail: shown(open) }],
       ]);
     },
   };

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Redact } from "../core/redact.js";
 import { listOf, text } from "../core/schema.js";
 import type { Observation } from "../signals/observation.js";
 import { Digest } from "./logs/digest.js";
@@ -59,7 +60,7 @@ export function logsSource(settings: z.output<typeof logsSettings>, { name, root
         "Searches the last few thousand lines, and gives the number of matches and the latest of them",
       async run(words, context) {
         return {
-          observation: search(await reader.latest(context), words),
+          observation: search(await reader.latest(context), words, context.redact),
           origins: [...new Set([...origins, ...reader.origins])],
         };
       },
@@ -67,12 +68,14 @@ export function logsSource(settings: z.output<typeof logsSettings>, { name, root
   };
 }
 
-function search(entries: Entry[], typed: string): Observation {
+function search(entries: Entry[], typed: string, redact: Redact): Observation {
   const words = typed.toLowerCase().split(/[\s"]+/);
-  const found = entries.filter(({ raw }) => {
-    const line = raw.toLowerCase();
+  const holdsAll = (text: string) => {
+    const line = text.toLowerCase();
     return words.every((word) => line.includes(word));
-  });
-  const shown = found.slice(-LINES_SHOWN).map(({ raw }) => excerptOf(raw));
+  };
+  // Otherwise a secret could be guessed from the number of matches for its beginnings.
+  const found = entries.filter(({ raw }) => holdsAll(raw) && holdsAll(redact(raw)));
+  const shown = found.slice(-LINES_SHOWN).map(({ raw }) => excerptOf(raw, redact));
   return { value: found.length, detail: [`${found.length} of the last ${entries.length} lines match`, ...shown] };
 }

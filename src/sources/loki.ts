@@ -16,6 +16,7 @@ import {
   type Discoverer,
   declareSignals,
   type Placement,
+  type ReadContext,
   type Source,
   signalMap,
   signalSettings,
@@ -119,7 +120,11 @@ export function lokiDiscoverer(settings: z.output<typeof lokiDiscovery>): Discov
   };
 }
 
-async function latestLines(loki: LokiClient, logql: string, { clock, signal }: CallContext): Promise<Observation> {
+async function latestLines(
+  loki: LokiClient,
+  logql: string,
+  { clock, signal, redact }: ReadContext,
+): Promise<Observation> {
   const to = clock.now();
   const [[counted], lines] = await Promise.all([
     loki.instant(`sum(count_over_time(${logql} [${LOOK.back}ms]))`, to, signal),
@@ -127,7 +132,7 @@ async function latestLines(loki: LokiClient, logql: string, { clock, signal }: C
   ]);
   return {
     value: counted?.value ?? 0,
-    detail: lines.sort((a, b) => Number(a.at) - Number(b.at)).map((line) => excerptOf(line.text)),
+    detail: lines.sort((a, b) => Number(a.at) - Number(b.at)).map((line) => excerptOf(line.text, redact)),
   };
 }
 

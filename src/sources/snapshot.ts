@@ -36,6 +36,8 @@ export interface Reader {
   signal?: AbortSignal | undefined;
 }
 
+type RedactingReader = Reader & Pick<Telemetry, "redact">;
+
 /** After a source's deadline aborts it, it has this long to hand over the signals that it did read. */
 const PARTIAL_ANSWER_GRACE = 200;
 const BACKFILL = { length: 25 * HOUR, step: 2 * MINUTE };
@@ -43,7 +45,7 @@ const BACKFILL = { length: 25 * HOUR, step: 2 * MINUTE };
 /** Reads all sources at once. It never throws: what cannot be read is unknown. */
 export async function takeSnapshot({ sources, derived, redact }: Telemetry, reader: Reader): Promise<Snapshot> {
   const watched = sources.filter(({ signals }) => signals.length > 0);
-  const answers = await Promise.all(watched.map((source) => observe(source, reader)));
+  const answers = await Promise.all(watched.map((source) => observe(source, { ...reader, redact })));
   const blind = answers.every((answer) => answer.every((seen) => isUnknown(seen) || isUnanswered(seen)));
 
   const readings: Readings = new Map();
@@ -63,12 +65,12 @@ export async function takeSnapshot({ sources, derived, redact }: Telemetry, read
 /** Runs `work` with a source's context and under its deadline. */
 export function withinSource<T>(
   source: NamedSource,
-  { event, history, clock, signal }: Reader,
+  { event, history, clock, signal, redact }: RedactingReader,
   work: (context: ReadContext) => Promise<T>,
 ): Promise<T> {
   const memory = (history.memory[source.name] ??= {});
   let attempt: Promise<T> | undefined;
-  const start = (deadline: AbortSignal) => (attempt = work({ event, memory, clock, signal: deadline }));
+  const start = (deadline: AbortSignal) => (attempt = work({ event, memory, clock, redact, signal: deadline }));
   return withDeadline(clock, source.timeout, start, signal).catch(async (error: unknown) => {
     const late = attempt;
     if (!late) throw error;
@@ -76,7 +78,7 @@ export function withinSource<T>(
   });
 }
 
-async function observe(source: NamedSource, reader: Reader): Promise<Observation[]> {
+async function observe(source: NamedSource, reader: RedactingReader): Promise<Observation[]> {
   try {
     const answer = await withinSource(source, reader, (context) => source.read(context));
     return source.signals.map(({ name }) => {
@@ -93,7 +95,7 @@ export async function backfill({ sources, redact }: Telemetry, reader: Reader): 
   const to = reader.clock.now() - BACKFILL.step;
   const span = { from: to - BACKFILL.length, to, step: BACKFILL.step };
   const fill = async (source: NamedSource) => {
-    const past = await withinSource(source, reader, async (context) => source.backfill?.(span, context));
+    const past = await withinSource(source, { ...reader, redact }, async (context) => source.backfill?.(span, context));
     for (const spec of source.signals) {
       for (const [at, observation] of past?.get(spec.name) ?? []) {
         const readings: Readings = new Map();

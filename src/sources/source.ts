@@ -3,6 +3,7 @@ import type { Clock } from "../core/clock.js";
 import { describeError, isRejection } from "../core/errors.js";
 import type { WatchedEvent } from "../core/event.js";
 import type { SignalSpec } from "../core/reading.js";
+import type { Redact } from "../core/redact.js";
 import { flag, identifier, positiveDuration } from "../core/schema.js";
 import type { Monitor } from "../core/verdict.js";
 import type { Observation } from "../signals/observation.js";
@@ -17,6 +18,8 @@ export interface ReadContext extends CallContext {
   event: WatchedEvent;
   /** The source's own notes on this event, such as file offsets. Plain JSON; kept across restarts, but can be lost. */
   memory: Record<string, unknown>;
+  /** For text that a source keeps in `memory` or takes apart: later redaction would miss the pieces. */
+  redact: Redact;
 }
 
 /** What a source type implements. Deadlines, redaction and limits on values are applied around it. */

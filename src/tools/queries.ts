@@ -28,7 +28,9 @@ export class FreshReadings {
     return [
       defineTool("query_source", description, input, async (asked, signal) => {
         const { source, query } = askable.get(asked.source)!;
-        const answer = await withinSource(source, { ...reader, signal }, (context) => query.run(asked.query, context));
+        const answer = await withinSource(source, { ...reader, signal, redact: this.redact }, (context) =>
+          query.run(asked.query, context),
+        );
         const { taken, note } = this.add(answer.observation, answer.origins, `${asked.source}: ${asked.query}`);
         const lines = taken.flatMap((each) => [
           `${each.name} = ${each.unknown ?? formatValue(each)}`,

@@ -1,3 +1,4 @@
+import { createRedactor } from "../../src/core/redact.js";
 import { SimulatedClock } from "../../src/core/simulated-clock.js";
 import { sourceConfig } from "../../src/sources/registry.js";
 
@@ -6,7 +7,7 @@ export function watching(settings, { root = ".", fields = {}, start = Date.now()
   const clock = new SimulatedClock(start);
   const source = sourceConfig.parse(settings).open({ name: "app", root });
   const event = { id: "e1", name: "e1", fields: { id: "e1", ...fields } };
-  const context = { clock, event, memory: {}, signal: new AbortController().signal };
+  const context = { clock, event, memory: {}, redact: createRedactor(), signal: new AbortController().signal };
   return {
     source,
     clock,

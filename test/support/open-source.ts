@@ -2,6 +2,7 @@ import { tmpdir } from "node:os";
 import { systemClock, withDeadline } from "../../src/core/clock.js";
 import { conform } from "../../src/core/conform.js";
 import { namedEvent } from "../../src/core/event.js";
+import { createRedactor } from "../../src/core/redact.js";
 import { findLiveEvents } from "../../src/sources/discovery.js";
 import { discoveryConfig, sourceConfig } from "../../src/sources/registry.js";
 import { closing } from "./cleanup.js";
@@ -12,7 +13,9 @@ export function openSource(settings, { root = tmpdir(), clock = systemClock } = 
   closing({ close: () => source.close?.() });
   const memory = {};
   const call = (work, event = "e1") =>
-    withDeadline(systemClock, source.timeout, (signal) => work({ clock, signal, memory, event: namedEvent(event) }));
+    withDeadline(systemClock, source.timeout, (signal) =>
+      work({ clock, signal, memory, redact: createRedactor(), event: namedEvent(event) }),
+    );
   return {
     source,
     memory,

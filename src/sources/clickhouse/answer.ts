@@ -46,7 +46,8 @@ function isException(row: SqlRow): boolean {
 /** By its code: a query that was refused also comes as 403, and must not pass for a rejected login. */
 function exceptionFailure(said: string, code: number): Failure {
   const kind = BAD_LOGIN.has(code) ? "credential" : PASSING.has(code) ? "transient" : "permanent";
-  return new Failure(excerptOf(said.replace("DB::Exception: ", "")), { kind });
+  // Like any failure, it is redacted where it is shown.
+  return new Failure(excerptOf(said.replace("DB::Exception: ", ""), String), { kind });
 }
 
 const INTEGER = /^-?(0|[1-9]\d*)$/;

@@ -28,7 +28,7 @@ export class Digest {
     const stored = loadState(context.memory.digest, now);
     this.isFirstRead = !stored;
     this.state = stored ?? newState(now, settings.window);
-    this.matcher = new TemplateMatcher(this.state);
+    this.matcher = new TemplateMatcher(this.state, context.redact);
     this.patterns = patternsFor(settings, context.event);
     this.expressions = this.patterns.map(([name, pattern]) => [name, RegExp(pattern, "i")]);
   }

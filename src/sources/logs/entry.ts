@@ -1,4 +1,4 @@
-import { createRedactor } from "../../core/redact.js";
+import type { Redact } from "../../core/redact.js";
 import { oneLine } from "../../core/text.js";
 import { isRecord } from "../../io/json.js";
 
@@ -92,7 +92,6 @@ export function jsonRecord(text: string): Record<string, unknown> | undefined {
   }
 }
 
-const redact = createRedactor();
 export const SAMPLE_REACH = 2000;
 const SAMPLE_LENGTH: Record<Level, number> = { error: 280, warning: 160, other: 120 };
 const EXCERPT_LENGTH = 400;
@@ -100,16 +99,16 @@ const LEADING_TIME = /^(?:\[?\d[\d:.,/TZ+-]{7,}\]? )+/;
 const TRACE_ID = /(?<=^| )(?:trace|span|request)[_-]?id(?:: ?|=)[\da-f-]{16,}(?: |$)/gi;
 
 /** A line as the deep look sees it. Only whole words are dropped: half a secret would get past later redaction. */
-export function excerptOf(line: string): string {
-  return cutAtSpace(redacted(line), EXCERPT_LENGTH);
+export function excerptOf(line: string, redact: Redact): string {
+  return cutAtSpace(redacted(line, redact), EXCERPT_LENGTH);
 }
 
 /** Shorter, and without what says nothing of its kind: for every tick. */
-export function sampleOf(message: string, level: Level): string {
-  return cutAtSpace(redacted(message).replace(LEADING_TIME, "").replace(TRACE_ID, ""), SAMPLE_LENGTH[level]);
+export function sampleOf(message: string, level: Level, redact: Redact): string {
+  return cutAtSpace(redacted(message, redact).replace(LEADING_TIME, "").replace(TRACE_ID, ""), SAMPLE_LENGTH[level]);
 }
 
-export function redacted(text: string): string {
+export function redacted(text: string, redact: Redact): string {
   return oneLine(redact(cutAtSpace(text, SAMPLE_REACH - 1)));
 }
 

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import type { Redact } from "../../core/redact.js";
 import { type Entry, LEVELS, redacted, sampleOf } from "./entry.js";
 
 export const template = z.object({
@@ -69,19 +70,22 @@ export class TemplateMatcher {
   private readonly features = new Map<Template, Features>();
   private readonly inUse = new Set<Template>();
 
-  constructor(private readonly known: { templates: Template[]; nextId: number }) {}
+  constructor(
+    private readonly known: { templates: Template[]; nextId: number },
+    private readonly redact: Redact,
+  ) {}
 
   /** Undefined when this read alone has filled the level with templates. */
   match({ level, message }: Pick<Entry, "level" | "message">): Template | undefined {
     const key = `${level} ${shapeOf(message)}`;
     if (this.byShape.has(key)) return this.byShape.get(key);
     // Templates are stored, so they are made of redacted text. That is too slow to do for every line.
-    const shape = shapeOf(redacted(message));
+    const shape = shapeOf(redacted(message, this.redact));
     const peers = this.known.templates.filter((each) => each.level === level);
     const found = this.closest(shape, peers) ?? this.create({ level, words: shape }, peers);
     if (found && !this.inUse.has(found)) {
       this.inUse.add(found);
-      found.sample = sampleOf(message, level);
+      found.sample = sampleOf(message, level, this.redact);
     }
     if (this.byShape.size >= CACHED_SHAPES) this.byShape.clear();
     this.byShape.set(key, found);
