@@ -1,19 +1,18 @@
 import { MINUTE } from "../core/duration.js";
-import { formatValue, signalOf } from "../core/reading.js";
+import { signalOf } from "../core/reading.js";
 import { count, slug } from "../core/text.js";
 import type { Alert, Verdict } from "../core/verdict.js";
 import { corroboratingPair } from "../findings/gate.js";
 import { describeOddity } from "../signals/describe.js";
+import { OFF_THE_SCALE } from "../signals/surprise.js";
 import type { SignalView } from "../signals/view.js";
 import type { Judge, OpenFinding, Situation } from "./judge.js";
 
-/** A signal is a witness once it is this many widths outside its usual range. */
-const WITNESS_SCORE = 0.5;
 /** What turns unusual this soon after a finding opened is taken for a part of it. */
 const SAME_INCIDENT = 15 * MINUTE;
 const MOST_CITED = 6;
 
-/** Statistics and no model: it raises an alert when signals of different origins are unusual together. */
+/** Statistics and no model: it raises an alert when signals of different origins are far from usual together. */
 export const baselineJudge: Judge = {
   name: "baseline",
   caveat: "Judged by the baseline: statistics alone, with no model and no manual.",
@@ -23,30 +22,23 @@ export const baselineJudge: Judge = {
 function assess(situation: Situation): Verdict {
   const { signals, findings } = situation;
   const unusual = signals.filter((view) => view.deviation && view.evidence).sort((a, b) => scoreOf(b) - scoreOf(a));
-  const ongoing = findings.filter((finding) => unusual.some(({ name }) => finding.signals.includes(name)));
+  const ongoing = findings.filter((finding) => unusual.filter(({ name }) => finding.signals.includes(name)).length > 1);
   const alerts = ongoing.map((finding) => stillOpen(finding, situation));
 
-  const explained = (view: SignalView) =>
-    ongoing.some(
-      ({ signals: cited, openFor }) =>
-        cited.includes(view.name) || openFor - (view.deviation?.lasted ?? 0) <= SAME_INCIDENT,
-    );
-  const witnesses = unusual.filter((view) => scoreOf(view) >= WITNESS_SCORE && !explained(view));
-  const pair = corroboratingPair(
-    witnesses.map(({ name }) => name),
-    new Map(witnesses.map((view) => [view.name, view])),
-  );
+  const witnesses = unusual.filter((view) => !ongoing.some((finding) => explains(finding, view)));
+  const byName = new Map(witnesses.map((view) => [view.name, view]));
+  const pair = corroboratingPair([...byName.keys()], byName);
+  const weight = weightOf(witnesses, signals.length);
   // Statistics cannot tell an ordinary ending from an early one.
-  if (pair && situation.endedFor === undefined) {
+  if (pair && weight >= 1 && situation.endedFor === undefined) {
     const cited = [...new Set([...pair, ...witnesses])].slice(0, MOST_CITED);
     alerts.push(
-      alertFor(slug(pair[0].name), `${pair[0].name} and ${pair[1].name} are unusual together`, cited, situation),
+      alertFor(slug(pair[0].name), `${count(witnesses.length, "signal")} turned unusual together`, cited, situation),
     );
   }
 
-  const developing = alerts.length === 0 && witnesses.length > 0;
   return {
-    assessment: alerts.length > 0 ? "incident" : developing ? "watch" : "calm",
+    assessment: alerts.length > 0 ? "incident" : weight >= 0.5 ? "watch" : "calm",
     summary: `${unusual.length === 0 ? "None" : unusual.length} of ${count(signals.length, "signal")} unusual.`,
     rounds: unusual.slice(0, MOST_CITED).map(describe),
     alerts,
@@ -56,24 +48,38 @@ function assess(situation: Situation): Verdict {
   };
 }
 
+/**
+ * The witnesses' scores added up, where 1 is enough to page. The bar rises with the root of the number of signals, as
+ * chance does. No origin can bring more than half of it, however many of its signals move.
+ */
+function weightOf(witnesses: SignalView[], signals: number): number {
+  const bar = Math.min(2 * OFF_THE_SCALE, Math.max(3, Math.sqrt(2 * signals)));
+  const byOrigin = new Map<string, number>();
+  for (const view of witnesses) {
+    const origin = view.origins.join();
+    byOrigin.set(origin, Math.max(byOrigin.get(origin) ?? 0, Math.min(0.5, scoreOf(view) / bar)));
+  }
+  return [...byOrigin.values()].reduce((sum, share) => sum + share, 0);
+}
+
+function explains({ signals, openFor }: OpenFinding, view: SignalView): boolean {
+  return signals.includes(view.name) || openFor - (view.deviation?.lasted ?? 0) <= SAME_INCIDENT;
+}
+
 function stillOpen({ key, title, signals: cited }: OpenFinding, situation: Situation): Alert {
-  return alertFor(
-    key,
-    title,
-    cited.flatMap((name) => situation.signals.find((view) => view.name === name) ?? []),
-    situation,
-  );
+  const views = cited.flatMap((name) => situation.signals.find((view) => view.name === name) ?? []);
+  return alertFor(key, title, views, situation);
 }
 
 function alertFor(key: string, title: string, cited: SignalView[], { monitors }: Situation): Alert {
   const unusual = cited.filter((view) => view.deviation);
   const cover = monitors.find(
-    ({ firing, signals }) => firing !== false && unusual.some(({ name }) => signals.includes(signalOf(name))),
+    ({ firing, signals }) => firing !== false && unusual.every(({ name }) => signals.includes(signalOf(name))),
   );
   return {
     key,
     title,
-    reasoning: `${unusual.map(describe).join("; ")}. Separate measurements rarely do this together by chance.`,
+    reasoning: `${unusual.slice(0, 2).map(describe).join(", and ")}. Separate measurements rarely stray this far together by chance.`,
     suggested_fix: "Check what these signals have in common, and what changed when they began to move.",
     signals: cited.map(({ name }) => name),
     current: true,
@@ -89,5 +95,5 @@ function scoreOf(view: SignalView): number {
 }
 
 function describe(view: SignalView): string {
-  return `${view.name} ${describeOddity(view)}${view.value === null ? "" : ` at ${formatValue(view)}`}`;
+  return `${view.name} ${describeOddity(view)}`;
 }

@@ -8,8 +8,9 @@ import type { SignalView } from "./view.js";
 const ODDITIES: Record<Oddity, string> = {
   high: "is above its usual range",
   low: "is below its usual range",
-  fast: "is rising faster than usual",
-  slow: "is rising more slowly than usual",
+  fast: "is moving faster than usual",
+  slow: "is moving more slowly than usual",
+  reversed: "has gone backwards",
   stopped: "has stopped moving",
   changed: "has changed from its usual state",
 };
@@ -24,7 +25,9 @@ export function formatRange({ low, high }: Range, between = ".."): string {
 /** `2..14`, or `+3..9/min` for a running total. */
 export function formatUsual({ usual, pace }: SignalView, between?: string): string | undefined {
   if (!usual) return undefined;
-  return pace === undefined ? formatRange(usual, between) : `+${formatRange(usual, between)}/min`;
+  return pace === undefined
+    ? formatRange(usual, between)
+    : `${usual.low < 0 ? "" : "+"}${formatRange(usual, between)}/min`;
 }
 
 /** What is odd about a signal, to follow its name. */
@@ -50,9 +53,12 @@ function movement(view: SignalView, at: number): string {
     return `was ${typeof last === "number" ? formatNumber(last) : last} until ${when}`;
   }
   if (points.length < 2) return "first reading";
-  if (view.pace !== undefined && view.pace > 0) return `rising by ${formatNumber(view.pace)}/min`;
+  if (view.pace) return `${view.pace > 0 ? "rising" : "falling"} by ${formatNumber(Math.abs(view.pace))}/min`;
+  if (view.pace === 0) return still;
   const lastUsual = view.deviation && usual && points.findLast(([, then]) => then >= usual.low && then <= usual.high);
-  const [then, from] = (view.pace === undefined && lastUsual) || points[Math.max(0, points.length - 11)]!;
+  const [then, from] = lastUsual || points[Math.max(0, points.length - 11)]!;
+  if (!view.deviation && usual && value >= usual.low && value <= usual.high && from >= usual.low && from <= usual.high)
+    return "steady";
   if (from === value || view.deviation?.kind === "stopped") return view.unchangedFor > 0 ? still : "steady";
   return `${value > from ? "up" : "down"} from ${formatNumber(from)} in ${formatDuration(at - then)}`;
 }

@@ -14,6 +14,8 @@ export const BUCKET = 15 * MINUTE;
 const RECENT_BUCKETS = 24;
 const USUAL_BUCKETS = 96;
 const KEPT_BUCKETS = 192;
+/** One bucket in this many is ignored at each end of the usual range, so that one spike does not hide the next. */
+const ONE_OUTLIER_IN = 32;
 
 /** Parallel arrays, because V8 stores plain numbers unboxed and JSON keeps them as they are. */
 export interface Envelope {
@@ -24,7 +26,7 @@ export interface Envelope {
   abnormal: boolean[];
   /** Over six hours of normal readings. */
   recent?: Range;
-  /** Over a day of normal readings. */
+  /** Over a day of normal readings, without the most extreme quarter hours. */
   usual?: Range;
 }
 
@@ -40,7 +42,7 @@ export function enclose(envelope: Envelope, at: number, value: number, abnormal:
     if (value > envelope.high[last]!) envelope.high[last] = value;
     if (abnormal) return;
     if (envelope.recent) stretch(envelope.recent, value);
-    if (envelope.usual) stretch(envelope.usual, value);
+    if (envelope.usual && last < ONE_OUTLIER_IN - 1) stretch(envelope.usual, value);
     return;
   }
   envelope.at.push(at);
@@ -74,15 +76,30 @@ export function rangeBetween({ at, low, high }: Envelope, from: number, to: numb
   return range;
 }
 
-function normalRange({ low, high, abnormal }: Envelope, buckets: number): Range {
-  const range = { low: Number.POSITIVE_INFINITY, high: Number.NEGATIVE_INFINITY };
-  for (let index = low.length - 1, left = buckets; index >= 0 && left > 0; index--) {
+/** Over the latest normal buckets. */
+function normalRange({ low, high, abnormal }: Envelope, most: number): Range {
+  const lowest: number[] = [];
+  const highest: number[] = [];
+  const kept = Math.floor(most / ONE_OUTLIER_IN) + 1;
+  let buckets = 0;
+  for (let index = low.length - 1; index >= 0 && buckets < most; index--) {
     if (abnormal[index]) continue;
-    if (low[index]! < range.low) range.low = low[index]!;
-    if (high[index]! > range.high) range.high = high[index]!;
-    left--;
+    keepLargest(lowest, -low[index]!, kept);
+    keepLargest(highest, high[index]!, kept);
+    buckets++;
   }
-  return range;
+  const outliers = Math.floor(buckets / ONE_OUTLIER_IN);
+  // For a signal that is flat but for its spikes, the spikes are the only measure of how far it can move.
+  const ignored = -lowest[outliers]! < highest[outliers]! ? outliers : 0;
+  return { low: -lowest[ignored]!, high: highest[ignored]! };
+}
+
+/** Keeps `largest` in falling order, and no longer than `kept`. It runs too often for a sort. */
+function keepLargest(largest: number[], value: number, kept: number): void {
+  let place = largest.length;
+  if (place === kept && value <= largest[--place]!) return;
+  for (; place > 0 && largest[place - 1]! < value; place--) largest[place] = largest[place - 1]!;
+  largest[place] = value;
 }
 
 /** However long a finding lasts, it does not push out the normal readings from before it. */

@@ -126,7 +126,7 @@ function settle(series: Series, index: number): void {
   series.usualState = state;
   if (pace > 0) tally.rises++;
   if (pace < 0) tally.falls++;
-  if (pace >= 0 && onlyRises(series)) enclose(series.pace, at, pace, false);
+  if (pace * heading(series) >= 0) enclose(series.pace, at, pace, false);
   if (++tally.readings >= TALLY_LIMIT) {
     for (const key of ["readings", "rises", "falls", "switches"] as const) tally[key] /= 2;
     series.longestStill *= 0.75;
@@ -139,14 +139,14 @@ export function paceAt({ times, values }: Series, index: number): number {
   return ((values[index]! - values[index - 1]!) * MINUTE) / (times[index]! - times[index - 1]!);
 }
 
-/** A rare fall is a counter's reset. */
-function onlyRises({ tally }: Series): boolean {
-  return tally.falls * 50 <= tally.rises;
+/** 1 if it only rises, -1 if it only falls, else NaN. A rare step the other way is a counter's reset. */
+export function heading({ tally: { rises, falls } }: Series): number {
+  return falls * 50 <= rises ? 1 : rises * 50 <= falls ? -1 : Number.NaN;
 }
 
-/** A running total is always above its past values, so it is judged by its pace. */
-export function climbs(series: Series): boolean {
-  return series.tally.rises >= 4 && onlyRises(series);
+/** A running total, or a countdown, is always beyond its past values, so it is judged by its pace. */
+export function runs(series: Series): boolean {
+  return Math.max(series.tally.rises, series.tally.falls) >= 4 && !Number.isNaN(heading(series));
 }
 
 export function pointsOf({ times, values }: Series): Point[] {

@@ -1,15 +1,17 @@
 import type { Reading } from "../core/reading.js";
 import { type Range, stretch } from "./envelope.js";
-import { climbs, currentState, NUMERIC, paceAt, type Series } from "./series.js";
+import { runs, currentState, heading, NUMERIC, paceAt, type Series } from "./series.js";
 
 /** A value counts as outside a range once it is this many of the range's widths beyond it. */
 export const MARGIN = 0.25;
+/** The same for the narrower recent range, where each surprise costs a tick. */
+const SURPRISE_MARGIN = 1 / 3;
 /** The score of a change that has no size, such as a signal that turned absent. */
 export const OFF_THE_SCALE = 10;
 /** A range from fewer readings than this says little. */
 const ENOUGH_READINGS = 6;
 
-export type Oddity = "high" | "low" | "fast" | "slow" | "stopped" | "changed";
+export type Oddity = "high" | "low" | "fast" | "slow" | "reversed" | "stopped" | "changed";
 
 export interface Deviation {
   kind: Oddity;
@@ -33,32 +35,39 @@ export function surpriseOf(series: Series, reading: Reading): string | undefined
   if (states.length > 1 && since === times[times.length - 1] && !restless(series)) {
     return state === NUMERIC ? "has a value again" : `turned ${state}`;
   }
-  if (series.still === stoppedAfter(series)) return "stopped moving";
+  if (series.still > 0 && series.still === stoppedAfter(series)) return "stopped moving";
   if (state !== NUMERIC || !knowsUsual(series)) return undefined;
 
-  const byPace = climbs(series);
+  const byPace = runs(series);
   const settled = (byPace ? series.pace : series.level).recent;
   const newest = times.length - 1;
   const now = measure(series, newest, byPace);
-  if (!settled || !(Math.abs(distance(settled, now)) > MARGIN)) return undefined;
+  if (!settled || !(Math.abs(distance(settled, now)) > SURPRISE_MARGIN)) return undefined;
   const range = { ...settled };
   for (let index = times.length - series.unsettled; index < newest; index++)
     stretch(range, measure(series, index, byPace));
-  return Math.abs(distance(range, now)) > MARGIN ? "left its recent range" : undefined;
+  return Math.abs(distance(range, now)) > SURPRISE_MARGIN ? "left its recent range" : undefined;
 }
 
 /** How the newest reading differs from what is usual. Unlike a surprise, this lasts for as long as the difference. */
 export function deviationOf(series: Series): Deviation | undefined {
   const state = currentState(series);
   if (state === "unknown") return undefined;
-  if (state !== (series.usualState ?? state) && !restless(series)) return { kind: "changed", score: OFF_THE_SCALE };
-  if (series.still >= stoppedAfter(series)) return { kind: "stopped", score: OFF_THE_SCALE };
+  if (state !== (series.usualState ?? state) && !restless(series)) {
+    return { kind: "changed", score: OFF_THE_SCALE / (1 + series.tally.switches) };
+  }
+  const stillness = series.still === 0 ? 0 : series.still / stoppedAfter(series);
+  if (stillness >= 1) return { kind: "stopped", score: Math.min(OFF_THE_SCALE, 2 * stillness) };
   if (state !== NUMERIC || !knowsUsual(series)) return undefined;
-  const byPace = climbs(series);
+  const byPace = runs(series);
   const usual = (byPace ? series.pace : series.level).usual;
-  const outside = usual ? distance(usual, measure(series, series.times.length - 1, byPace)) : 0;
-  if (!(Math.abs(outside) > MARGIN)) return undefined;
-  return { kind: outside > 0 ? (byPace ? "fast" : "high") : byPace ? "slow" : "low", score: Math.abs(outside) };
+  const now = measure(series, series.times.length - 1, byPace);
+  const outside = usual ? distance(usual, now) : 0;
+  const score = Math.abs(outside);
+  if (!(score > MARGIN)) return undefined;
+  if (!byPace) return { kind: outside > 0 ? "high" : "low", score };
+  const forward = heading(series);
+  return { kind: now * forward < 0 ? "reversed" : outside * forward > 0 ? "fast" : "slow", score };
 }
 
 export function knowsUsual(series: Series): boolean {

@@ -1,7 +1,7 @@
 import { DAY } from "../core/duration.js";
 import type { Reading } from "../core/reading.js";
 import { BUCKET, type Range, rangeBetween } from "./envelope.js";
-import { climbs, NUMERIC, type Point, paceAt, pointsOf, type Series } from "./series.js";
+import { runs, NUMERIC, type Point, paceAt, pointsOf, type Series } from "./series.js";
 import { type Deviation, deviationOf, distance, knowsUsual, MARGIN } from "./surprise.js";
 
 /** A reading, with what its history says about it. Plain data: snapshots store it as the judge saw it. */
@@ -24,7 +24,7 @@ export interface SignalView extends Reading {
 
 /** `wanted` asks for the history of a signal that is not unusual, as when a finding cites it. */
 export function viewOf(reading: Reading, series: Series, at: number, surprise?: string, wanted = false): SignalView {
-  const byPace = climbs(series);
+  const byPace = runs(series);
   const usual = knowsUsual(series) ? (byPace ? series.pace : series.level).usual : undefined;
   const pace = byPace ? paceAt(series, series.times.length - 1) : Number.NaN;
   const deviation = deviationOf(series);
