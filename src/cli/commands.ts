@@ -36,12 +36,42 @@ export function addCommands(program: Command): void {
     .addOption(judge().default("baseline"))
     .option("--slack", "also page the real SLACK_WEBHOOK_URL")
     .action(runs(() => import("./demo.js")));
+  const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
+  program
+    .command("init")
+    .description("make a workspace, from a template or by looking at what you run")
+    .addOption(
+      new Option("--template <name>", "start from this").choices(["race", "web", "prometheus", "betterstack", "host"]),
+    )
+    .option("--url <url>", "a JSON endpoint, a /metrics endpoint or a page (repeatable)", repeated)
+    .option("--prometheus <url>", "a Prometheus server")
+    .option("--postgres <url>", "a database, as a role that can only read")
+    .option("--header <header>", '"Name: value" for --url or --prometheus; kept in .env (repeatable)', repeated)
+    .option("--name <name>", "the watch's name (default: the folder's)")
+    .option("--yes", "ask nothing")
+    .action(runs(() => import("./init.js")));
+  program
+    .command("doctor")
+    .description("try every credential, signal, model and heartbeat; costs no tokens")
+    .option("--page", "also send a test page to each channel")
+    .addOption(json())
+    .action(runs(() => import("./doctor.js")));
   program
     .command("snapshot")
     .description("show what the model would see now; costs no tokens")
     .option("--request", "print the whole request, instructions and manual included")
     .addOption(json())
     .action(runs(() => import("./snapshot.js")));
+  program
+    .command("service")
+    .description("write systemd units or launchd plists for this workspace")
+    .addOption(new Option("--manager <manager>", "default: this system's").choices(["systemd", "launchd"]))
+    .option("--user <name>", "who runs the watch (default: you, or onshift if you are root)")
+    .option("--out <folder>", "where to write (default: .onshift/service)")
+    .option("--wake <time>", "launchd: when the Mac wakes each day", "06:00")
+    .option("--force", "replace files that differ")
+    .addOption(json())
+    .action(runs(() => import("./service.js")));
 
   program.commandsGroup("Answering:");
   program
@@ -77,6 +107,16 @@ export function addCommands(program: Command): void {
     .action(runs(() => import("./mute.js")));
 
   program.commandsGroup("Proving:");
+  program
+    .command("drill")
+    .description("score a judge on practice races, with faults and decoys; sends no page")
+    .addOption(judge().default("baseline"))
+    .option("--seed <number>", "the same seed gives the same races", "1")
+    .option("--only <names...>", "playbook, unnamed, decoy, a family such as poller-stall, or one race")
+    .option("--yes", "agree to a model's cost without being asked")
+    .option("--max-usd <dollars>", "stop at this cost (default: three times the estimate)")
+    .addOption(json())
+    .action(runs(() => import("./drill.js")));
   program
     .command("replay")
     .description("judge a CSV or stored snapshots again; sends no page and stores nothing")

@@ -20,10 +20,12 @@ export interface SessionOptions {
   print: (text: string) => void;
   /** Given the config as it was at the start. */
   observer: (config: Config) => Promise<(activity: Activity) => void> | ((activity: Activity) => void);
+  /** Given the config at the start, and again after each edit that is taken up. */
+  onConfig?: (config: Config) => void;
 }
 
 /** Opens the watch of a workspace for `run` and `tick`, and holds its lock until the process ends. */
-export async function openWatch({ dir, command, mode, print, observer }: SessionOptions): Promise<Watch> {
+export async function openWatch({ dir, command, mode, print, observer, onConfig }: SessionOptions): Promise<Watch> {
   const workspace = workspaceAt(dir, { shadow: mode === "shadow" });
   const clock = systemClock;
   const { first, refresh } = await loadAndFollow(workspace, () =>
@@ -33,6 +35,7 @@ export async function openWatch({ dir, command, mode, print, observer }: Session
 
   const setupOf = (config: Config): Setup => {
     const setup = openSetup(config, { clock, print });
+    onConfig?.(config);
     if (mode === "real") return setup;
     const instead = {
       ...consoleTransport(print),

@@ -2,11 +2,13 @@ import { paint } from "../core/terminal.js";
 import { formatUsd, oneLine } from "../core/text.js";
 import { labelOf } from "../findings/log.js";
 import type { Activity } from "../watch/activity.js";
+import { logLineOf } from "../watch/own-log.js";
 import type { TickRecord } from "../watch/record.js";
 import { impairments } from "../watch/state.js";
 import { statusOf } from "../watch/status.js";
 import { type CommonOptions, coloured, print, printJson } from "./output.js";
 import { openWatch, stopSignal } from "./session.js";
+import { openLog } from "./stderr-log.js";
 
 export async function main({
   dir,
@@ -16,7 +18,10 @@ export async function main({
 }: CommonOptions & { ifDue?: boolean; dryRun?: boolean }): Promise<number> {
   const stop = stopSignal();
   const records: TickRecord[] = [];
+  // A person at a terminal is told the same below.
+  const { logger, follow } = openLog({ stderr: !process.stderr.isTTY && !dryRun });
   const observe = (activity: Activity) => {
+    logger.log(logLineOf(activity));
     if (activity.type !== "tick") return;
     records.push(activity.record);
     if (!json) print(...describeTick(activity.record));
@@ -27,9 +32,11 @@ export async function main({
     mode: dryRun ? "dry" : "real",
     print: json ? (text) => process.stderr.write(`${text}\n`) : print,
     observer: () => observe,
+    onConfig: follow,
   });
   await watch.once(ifDue ? "due" : "all", stop);
   await watch.close();
+  await logger.close();
 
   const { troubles, undelivered, events } = statusOf(watch.state, [], Date.now());
   const unjudged = events.some(({ live, failure }) => live && failure !== null);

@@ -6,6 +6,8 @@ import { channelConfig } from "../notify/registry.js";
 import { coveredMonitor } from "../sources/monitors.js";
 import { discoveryConfig, sourceConfig } from "../sources/registry.js";
 import { allowedMcpServer } from "../tools/mcp.js";
+import { logSettings } from "../watch/logger.js";
+import { metricsSettings } from "../watch/metrics.js";
 import { cadenceSettings, hostSettings, patienceSettings } from "../watch/settings.js";
 
 const derivedSignal = orShorthand(
@@ -44,6 +46,8 @@ export const configSchema = z.strictObject({
     .default({}),
   heartbeats: heartbeatSettings.prefault({}),
   host: hostSettings.prefault({}),
+  logs: logSettings.prefault({}).describe("The watch's own log."),
+  metrics: metricsSettings.optional().describe("The watch's own Prometheus metrics."),
 });
 
 export type Settings = z.output<typeof configSchema>;

@@ -1,0 +1,53 @@
+/** What the service files of one workspace are made from. */
+export interface ServicePlan {
+  /** The stem of every file's name, such as `onshift-races`. */
+  name: string;
+  workspace: string;
+  user: string;
+  /** The words that start onshift. */
+  program: string[];
+  /** Where command sources find their programs. Default: the service manager's. */
+  path?: string | undefined;
+  /** Whether there is a pulse check to ping. */
+  pulse: boolean;
+}
+
+/** Text by file name. */
+export type ServiceFiles = Record<string, string>;
+
+export interface Daemon {
+  command: string;
+  /** Follows the plan's name. */
+  suffix: string;
+  about: string;
+  /** It tells systemd when it is up, and feeds the watchdog. */
+  notifies: boolean;
+}
+
+/** The long-running processes of a workspace. Each gets a unit, or a plist, of its own. */
+export const DAEMONS: Daemon[] = [{ command: "run", suffix: "", about: "watch", notifies: true }];
+
+export function commandLine({ program, workspace }: ServicePlan, { command }: Daemon): string[] {
+  return [...program, command, "--dir", workspace];
+}
+
+/** Seconds that a stop may take: ticks are abandoned after 5, and each channel may take 10. */
+export const STOP_SECONDS = 60;
+export const PULSE_SECONDS = 60;
+
+/** `-q` must come first, and keeps curl from reading a .curlrc. The URL is in `config`, and so not in `ps`. */
+export function pulseCommand(config: string): string[] {
+  return [
+    ..."curl -q --fail --silent --show-error --globoff --max-time 10 --retry 3 --output /dev/null --config".split(" "),
+    config,
+  ];
+}
+
+export function pulseConfigPath({ name }: ServicePlan): string {
+  return `/etc/onshift/${name}-pulse.curl`;
+}
+
+/** The one secret of the pulse, in curl's config syntax. */
+export function pulseConfig(url: string): string {
+  return `url = "${new URL(url).href.replaceAll("\\", "\\\\")}"\n`;
+}

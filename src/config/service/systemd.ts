@@ -1,0 +1,129 @@
+import {
+  commandLine,
+  DAEMONS,
+  type Daemon,
+  PULSE_SECONDS,
+  pulseCommand,
+  pulseConfigPath,
+  type ServiceFiles,
+  type ServicePlan,
+  STOP_SECONDS,
+} from "./plan.js";
+
+/** The plan behind the units that ship in `systemd/`. */
+export const STOCK_PLAN: ServicePlan = {
+  name: "onshift",
+  workspace: "/var/lib/onshift",
+  user: "onshift",
+  program: ["onshift"],
+  pulse: true,
+};
+
+const HARDENING = `NoNewPrivileges=yes
+CapabilityBoundingSet=
+UMask=0077
+LimitCORE=0
+ProtectSystem=strict
+PrivateDevices=yes
+ProtectClock=yes
+ProtectControlGroups=yes
+ProtectHostname=yes
+ProtectKernelLogs=yes
+ProtectKernelModules=yes
+ProtectKernelTunables=yes
+LockPersonality=yes
+RestrictNamespaces=yes
+RestrictRealtime=yes
+RestrictSUIDSGID=yes
+RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK
+SystemCallArchitectures=native
+SystemCallFilter=@system-service
+SystemCallErrorNumber=EPERM`;
+
+const WATCHDOG = `Type=notify
+# The watch feeds the watchdog after each glance, through systemd-notify.
+# It adds its own cadence and timeouts to this time.
+NotifyAccess=all
+WatchdogSec=5min`;
+
+export function systemdUnits(plan: ServicePlan): ServiceFiles {
+  const daemons = DAEMONS.map((daemon) => [`${plan.name}${daemon.suffix}.service`, daemonUnit(plan, daemon)]);
+  const pulse = { [`${plan.name}-pulse.service`]: pulseUnit(plan), [`${plan.name}-pulse.timer`]: pulseTimer(plan) };
+  return { ...Object.fromEntries(daemons), ...(plan.pulse ? pulse : {}) };
+}
+
+/** One word of a setting, in which systemd expands no specifier. */
+function word(text: string): string {
+  return /^[\w./=:-]+$/.test(text) ? text : `"${text.replace(/["\\]/g, "\\$&").replaceAll("%", "%%")}"`;
+}
+
+/** It goes through env, since systemd refuses a program whose own path holds a quote. */
+function execLine(words: string[]): string {
+  return ["/usr/bin/env", ...words].map((each) => word(each).replaceAll("$", "$$$$")).join(" ");
+}
+
+function daemonUnit(plan: ServicePlan, daemon: Daemon): string {
+  return `[Unit]
+Description=${plan.name} ${daemon.about}
+Wants=network-online.target
+After=network-online.target
+StartLimitIntervalSec=0
+
+[Service]
+# Secrets are in the workspace's .env, which onshift reads and follows by itself.
+ExecStart=${execLine(commandLine(plan, daemon))}
+User=${plan.user}
+${plan.path ? `Environment=${word(`PATH=${plan.path}`)}\n` : ""}SyslogIdentifier=${plan.name}${daemon.suffix}
+Restart=always
+RestartSec=5s
+KillMode=mixed
+OOMPolicy=continue
+TimeoutStopSec=${STOP_SECONDS}s
+${daemon.notifies ? WATCHDOG : "Type=exec"}
+
+# Left out on purpose: MemoryDenyWriteExecute stops Node's JIT, and PrivateTmp, PrivateUsers,
+# ProtectProc and ProcSubset would hide from the sources what they are there to read.
+ReadWritePaths=${word(plan.workspace)} /tmp -/var/tmp
+ProtectHome=read-only
+${HARDENING}
+
+[Install]
+WantedBy=multi-user.target
+`;
+}
+
+function pulseUnit(plan: ServicePlan): string {
+  return `[Unit]
+Description=${plan.name} pulse: this machine is up
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+Type=oneshot
+# The file holds one line: url = "https://hc-ping.com/<uuid>"
+LoadCredential=pulse:${pulseConfigPath(plan)}
+ExecStart=/usr/bin/env ${pulseCommand("${CREDENTIALS_DIRECTORY}/pulse").join(" ")}
+TimeoutStartSec=${PULSE_SECONDS - 5}s
+
+DynamicUser=yes
+ProtectHome=yes
+ProtectProc=invisible
+ProcSubset=pid
+MemoryDenyWriteExecute=yes
+${HARDENING}
+`;
+}
+
+function pulseTimer({ name }: ServicePlan): string {
+  return `[Unit]
+Description=${name} pulse, every minute
+
+[Timer]
+OnActiveSec=1s
+OnUnitActiveSec=${PULSE_SECONDS}s
+AccuracySec=1s
+
+[Install]
+WantedBy=timers.target
+`;
+}

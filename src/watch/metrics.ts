@@ -1,0 +1,79 @@
+import { z } from "zod";
+import { SECOND } from "../core/duration.js";
+import { amount } from "../core/schema.js";
+import type { Activity } from "./activity.js";
+import type { Shift } from "./shift.js";
+import { impairments, isLive } from "./state.js";
+
+const PORT = "must be a port, from 1 to 65535";
+
+export const metricsSettings = z.strictObject({
+  port: amount.pipe(z.int(PORT).min(1, PORT).max(65535, PORT)).describe("Serves /metrics on 127.0.0.1."),
+});
+
+type Samples = Iterable<[labels: string, value: number]>;
+
+/** Counts what this process does, and renders that with the watch's state in Prometheus's text format. */
+export class Metrics {
+  private glances = 0;
+  private pages = 0;
+  private spent = 0;
+  private readonly ticks = new Map(["verdict", "failed"].map((outcome) => [labels({ outcome }), 0]));
+  private readonly deliveries = new Map<string, number>();
+
+  observe(activity: Activity): void {
+    if (activity.type === "glance") this.glances++;
+    if (activity.type === "delivery") {
+      increment(this.deliveries, { channel: activity.channel, outcome: activity.failure ? "failed" : "taken" });
+    }
+    if (activity.type === "tick") {
+      const { failure, decisions, spend } = activity.record;
+      increment(this.ticks, { outcome: failure ? "failed" : "verdict" });
+      this.pages += decisions.filter(({ hold }) => !hold).length;
+      this.spent += spend.usd;
+    }
+  }
+
+  render(shift: Shift, droppedLines: number): string {
+    const { state, setup, outbox, clock } = shift;
+    // A series that first appears at 1 would hide that first failure from increase().
+    const deliveries = setup.channels.flatMap(({ name: channel }) =>
+      ["taken", "failed"].map((outcome): [string, number] => [labels({ channel, outcome }), 0]),
+    );
+    const waited = clock.now() - (outbox.oldestPageSince() ?? clock.now());
+    const troubles = Object.values(state.troubles).filter(({ active }) => active);
+    return [
+      family("glances_total", "Glances that finished.", this.glances),
+      family("ticks_total", "Ticks, by whether they gave a valid verdict.", this.ticks),
+      family("pages_total", "Alerts that passed the gate.", this.pages),
+      family("deliveries_total", "Attempts to send to a channel.", new Map([...deliveries, ...this.deliveries])),
+      family("spend_usd_total", "What ticks have cost.", this.spent),
+      family("log_lines_dropped_total", "Log lines that never reached Better Stack.", droppedLines),
+      family("budget_left_usd", "What is left of the day's budget.", shift.account("cheap").left()),
+      family("live_events", "Events that are live.", Object.values(state.events).filter(isLive).length),
+      family("troubles", "Troubles of the watch that have outlasted their patience.", troubles.length),
+      family("impaired", "1 while the alive heartbeat is withheld.", Number(impairments(state).length > 0)),
+      family("outbox_messages", "Messages that wait to be sent.", state.outbox.parcels.length),
+      family("outbox_oldest_page_seconds", "How long the oldest unsent page has waited.", waited / SECOND),
+      family("last_glance_timestamp_seconds", "When the last glance ended.", (state.glance.idleSince ?? 0) / SECOND),
+    ].join("");
+  }
+}
+
+function family(suffix: string, help: string, samples: number | Samples): string {
+  const name = `onshift_${suffix}`;
+  const lines =
+    typeof samples === "number" ? [`${name} ${samples}`] : [...samples].map(([set, value]) => `${name}${set} ${value}`);
+  return `${[`# HELP ${name} ${help}`, `# TYPE ${name} ${name.endsWith("_total") ? "counter" : "gauge"}`, ...lines].join("\n")}\n`;
+}
+
+/** Values are fixed words and channel names, which need no escaping. */
+function labels(set: Record<string, string>): string {
+  return `{${Object.entries(set)
+    .map(([name, value]) => `${name}="${value}"`)
+    .join()}}`;
+}
+
+function increment(counter: Map<string, number>, set: Record<string, string>): void {
+  counter.set(labels(set), (counter.get(labels(set)) ?? 0) + 1);
+}
