@@ -58,6 +58,12 @@ export async function openWatch({ dir, command, mode, print, observer, onConfig 
 /** Aborts on the first SIGTERM or SIGINT. A second one ends the process at once, as usual. */
 export function stopSignal(): AbortSignal {
   const stop = new AbortController();
-  for (const name of ["SIGTERM", "SIGINT"]) process.once(name, () => stop.abort());
+  for (const name of ["SIGTERM", "SIGINT"]) {
+    // Not `once`: during an atomic write, its library ends the process on a signal if it finds no other listener.
+    process.on(name, () => {
+      if (stop.signal.aborted) process.removeAllListeners(name).kill(process.pid, name);
+      stop.abort();
+    });
+  }
   return stop.signal;
 }
