@@ -105,6 +105,16 @@ export function addCommands(program: Command): void {
     .option("--finding <id>", "mute this finding alone")
     .addOption(json())
     .action(runs(() => import("./mute.js")));
+  program
+    .command("feedback")
+    .description("label a finding or a missed incident as a case for replay --check, or record a fact")
+    .argument("[words...]", "a finding (with --false or --real), and a sentence to add to the manual")
+    .addOption(new Option("--false", "it should not have paged").conflicts(["real", "missed"]))
+    .addOption(new Option("--real", "it deserved a page").conflicts("missed"))
+    .option("--missed <time>", "an incident began then, with no page: a time, or how long ago, such as 40m")
+    .option("--event <id>", "the event that --missed means, if several were live")
+    .addOption(json())
+    .action(runs(() => import("./feedback.js")));
 
   program.commandsGroup("Proving:");
   program
@@ -124,6 +134,18 @@ export function addCommands(program: Command): void {
     .addOption(judge())
     .option("--labels <file>", "score the pages against labelled incidents")
     .option("--timezone <zone>", "the zone of times that have no offset")
+    .option("--from <time>", "start here: a time, a date, or how long ago, such as 6h")
+    .option("--to <time>", "end here")
+    .option("--event <id>", "the snapshots of this event alone")
+    .addOption(
+      new Option("--check", "run the cases that feedback pinned; exit 1 if any is judged wrongly").conflicts([
+        "labels",
+        "html",
+        "from",
+        "to",
+      ]),
+    )
+    .option("--html <file>", "write a report with charts")
     .option("--yes", "agree to a model's cost without being asked")
     .option("--max-usd <dollars>", "stop at this cost (default: three times the estimate)")
     .addOption(json())

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { createInterface } from "node:readline/promises";
+import type { Config } from "../config/load.js";
 import { systemClock } from "../core/clock.js";
 import { InputError } from "../core/errors.js";
 import { count, formatUsd } from "../core/text.js";
@@ -8,7 +9,6 @@ import { PRICES } from "../models/prices.js";
 import { estimateCost } from "../replay/estimate.js";
 import type { ReplayOptions } from "../replay/run.js";
 import { workspaceAt } from "../store/workspace.js";
-import { existingWorkspace } from "./stored.js";
 
 export interface JudgeOptions {
   dir: string;
@@ -26,14 +26,11 @@ export async function withJudge<T>(options: JudgeOptions, play: (options: Replay
   const limit = options.maxUsd === undefined ? undefined : Number(options.maxUsd);
   if (limit !== undefined && !(limit > 0))
     throw new InputError({ problem: `--max-usd must be a number above zero, such as 2.5, and is "${options.maxUsd}"` });
-  const workspace = options.dir === "." ? workspaceAt(".") : existingWorkspace(options.dir);
-  const configured = existsSync(workspace.config);
-  if (!configured && options.judge !== "anthropic") return showingProgress(play, {});
+  const workspace = workspaceAt(options.dir);
+  const found = await workspaceConfig(options.dir);
+  if (!found && options.judge !== "anthropic") return showingProgress(play, {});
 
-  const { loadConfig } = await import("../config/load.js");
-  const config = configured
-    ? await loadConfig(workspace, { without: ["judge", "sources", "delivery"] })
-    : await withoutWorkspace(workspace.env);
+  const config = found ?? (await withoutWorkspace(workspace.env));
   const { settings, manual, redact } = config;
   const { name, timezone, cadence, patience, covered } = settings;
   const own = { name, timezone, cadence, patience, covered, manual, redact };
@@ -64,6 +61,13 @@ export async function withJudge<T>(options: JudgeOptions, play: (options: Replay
   );
   const { openJudge } = await import("../config/setup.js");
   return showingProgress(play, { ...own, mostUsd, judge: openJudge(config, systemClock) });
+}
+
+/** No workspace is needed here, but one that `--dir` names must exist. */
+export async function workspaceConfig(dir: string): Promise<Config | undefined> {
+  if (dir === "." && !existsSync(workspaceAt(dir).config)) return undefined;
+  const { loadConfig } = await import("../config/load.js");
+  return loadConfig(workspaceAt(dir), { without: ["judge", "sources", "delivery"] });
 }
 
 async function withoutWorkspace(env: string) {

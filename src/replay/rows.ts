@@ -7,6 +7,7 @@ import { forgetfulStore } from "../watch/store.js";
 import { Watch } from "../watch/watch.js";
 import type { Column } from "./column.js";
 import type { Table } from "./csv.js";
+import type { Trace } from "./report.js";
 import { type ReplayOptions, Run } from "./run.js";
 
 const LONGEST_NAME = 120;
@@ -68,4 +69,16 @@ function signalNames(columns: Column[], redact: (text: string) => string): Map<s
     named.set(name, column);
   }
   return named;
+}
+
+export function tracesOf({ moments, columns }: Table): Trace[] {
+  return columns.map((column) => ({
+    name: column.name,
+    *points() {
+      for (const { at, row } of moments) {
+        const value = column.at(row);
+        yield [at, value === null || typeof value === "string" ? Number.NaN : Number(value)];
+      }
+    },
+  }));
 }

@@ -11,7 +11,7 @@ const MOST_LISTED = 40;
 export interface Change {
   at: number;
   event: string;
-  then: string;
+  was: string;
   now: string;
 }
 
@@ -85,7 +85,7 @@ export function scoreFigures(score: Score): [label: string, figure: string][] {
 
 export function describeChanges(changes: Change[], zone: string): string[] {
   return listed(
-    changes.map(({ at, event, then, now }) => [localDateTime(at, zone), event, `was: ${then}`, `now: ${now}`]),
+    changes.map(({ at, event, was, now }) => [localDateTime(at, zone), event, `was: ${was}`, `now: ${now}`]),
   );
 }
 

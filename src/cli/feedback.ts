@@ -1,0 +1,58 @@
+import { loadConfig } from "../config/load.js";
+import { InputError } from "../core/errors.js";
+import { count, oneLine } from "../core/text.js";
+import { isoTime, localDateTime } from "../core/time.js";
+import { type Case, FACTS_FILE, labelFinding, labelMissed, parseMoment, recordFact } from "../watch/feedback.js";
+import { type CommonOptions, print, printJson } from "./output.js";
+import { lastState } from "./stored.js";
+
+interface Options extends CommonOptions {
+  false?: boolean;
+  real?: boolean;
+  missed?: string;
+  event?: string;
+}
+
+const USAGE =
+  'Give a finding with --false or --real, a time with --missed, or a sentence: "the second instance is off".';
+
+export async function main(options: Options, words: string[]): Promise<void> {
+  const label = options.false ? "false" : options.real ? "real" : undefined;
+  const finding = label && words[0];
+  const sentence = words
+    .slice(label ? 1 : 0)
+    .join(" ")
+    .trim();
+  if (label && !finding) throw new InputError({ problem: `--${label} needs a finding`, remedy: USAGE });
+  // A finding's id with its flag forgotten must not end up in the manual.
+  if (!label && options.missed === undefined && /^[\x21-\x7e]*$/.test(sentence))
+    throw new InputError({
+      problem: sentence ? `"${sentence}" is no sentence, and has no label` : "there is no feedback",
+      remedy: USAGE,
+    });
+
+  const { state, workspace } = await lastState(options.dir);
+  const desk = { workspace, state, now: Date.now() };
+  const zone =
+    state?.summary.timezone ??
+    (await loadConfig(workspace, { without: ["judge", "sources", "delivery"] })).settings.timezone;
+  let pinned: Case | undefined;
+  if (label && finding) pinned = await labelFinding(desk, finding, label);
+  if (options.missed !== undefined)
+    pinned = await labelMissed(desk, parseMoment(options.missed, zone, desk.now), options.event);
+  const about = pinned?.finding ? `About ${pinned.finding.key}: ` : "";
+  const fact = sentence ? await recordFact(desk, about + sentence, zone) : undefined;
+
+  if (options.json) {
+    const shown = pinned && { ...pinned, at: isoTime(pinned.at), givenAt: isoTime(pinned.givenAt) };
+    return printJson({ case: shown ?? null, fact: fact ? { file: FACTS_FILE, line: fact } : null });
+  }
+  if (pinned) {
+    const subject = pinned.finding ? `${pinned.event}/${pinned.finding.key}` : pinned.event;
+    print(
+      `Pinned ${count(pinned.ticks.length, "snapshot")} of ${oneLine(subject)} around ${localDateTime(pinned.at, zone)} ${zone} as ${pinned.label}.`,
+      `onshift replay --check now expects ${pinned.label === "false" ? "no" : "a"} page there.`,
+    );
+  }
+  if (fact) print(`Added to ${FACTS_FILE}, which the model reads from its next look:`, fact);
+}
