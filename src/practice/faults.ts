@@ -19,7 +19,8 @@ export type PlaybookFault =
 export type UnnamedFault = { kind: "publisher-stuck" } | { kind: "duplicate-rows" } | { kind: "dropped-rows" };
 
 /** These look alarming and must not page. */
-export type Decoy = { kind: "noisy-latency" } | { kind: "site-outage" } | { kind: "orders-in-log"; text?: string };
+export type Decoy =
+  { kind: "noisy-latency" } | { kind: "site-outage" } | { kind: "orders-in-log"; text?: string | undefined };
 
 export type Fault = PlaybookFault | UnnamedFault | Decoy;
 
