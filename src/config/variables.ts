@@ -9,7 +9,14 @@ export type Environment = Record<string, string | undefined>;
 
 const REFERENCE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
 /** A variable or a setting with such a name holds a secret. */
-const SECRET_NAME = /key$|token|secret|passw|^pass$|_pass$|pwd|credential|webhook|authorization|cookie|dsn|^hc_/i;
+export const SECRET_NAME =
+  /key$|token|secret|passw|^pass$|_pass$|pwd|credential|webhook|authorization|cookie|dsn|^hc_/i;
+
+/** Values that would be read without complaint, and not as they were meant. */
+const MISREAD: [RegExp, problem: string, remedy: string][] = [
+  [/^[^\s"'`#]+#/, "the # in this value would start a comment", "Put the value in quotes, or a space before the #."],
+  [/^[“”‘’„]/, "this value is in curly quotes, which would become part of it", "Use straight quotes, or none."],
+];
 
 /** The workspace's `.env`, under the process's own environment. */
 export class Variables {
@@ -26,15 +33,10 @@ export class Variables {
 
   static async read(path: string, environment: Environment): Promise<Variables> {
     const text = (await ifExists(readUserFile(path, ".env", LIMITS.configBytes))) ?? "";
-    const cut = text.split("\n").findIndex((line) => /^\s*(export\s+)?\w+\s*=\s*[^\s"'`#]+#/.test(line));
-    if (cut >= 0) {
-      const problem = "the # in this value would start a comment";
-      throw new InputError({
-        file: ".env",
-        line: cut + 1,
-        problem,
-        remedy: "Put the value in quotes, or a space before the #.",
-      });
+    for (const [index, line] of text.split("\n").entries()) {
+      const value = /^\s*(?:export\s+)?\w+\s*=\s*(.*)/.exec(line)?.[1] ?? "";
+      const [, problem, remedy] = MISREAD.find(([pattern]) => pattern.test(value)) ?? [];
+      if (problem) throw new InputError({ file: ".env", line: index + 1, problem, remedy });
     }
     return new Variables(parse(text), environment);
   }
@@ -56,6 +58,10 @@ export class Variables {
     }
     if (typeof data !== "string") return data;
     const secret = holdsSecret(path.map((part) => String(part).toLowerCase()));
+    const bare = /^(?:\w+ )?\$([A-Z][A-Z\d_]*)(?:$|\/)/.exec(data)?.[1];
+    if (bare && (secret || /url$/i.test(String(path.at(-1)))) && this.get(bare) !== undefined) {
+      slips.push({ path, problem: `$${bare} would be used as it stands`, remedy: `Write \${${bare}}, with braces.` });
+    }
     const filled = data.replace(REFERENCE, (reference, escaped: string, name: string, fallback?: string) => {
       if (escaped) return reference.slice(1);
       const value = this.get(name) ?? fallback;

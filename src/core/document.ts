@@ -16,11 +16,20 @@ export class UserDocument {
     text: string,
     private readonly linesAbove = 0,
   ) {
+    // Text copied from a web page has no-break spaces where YAML needs plain ones.
+    const spaced = text.replace(/^[ \u00a0-]*(?:\w[\w.-]*\u00a0*:[ \u00a0]*)?/gm, (lead) =>
+      lead.replaceAll("\u00a0", " "),
+    );
     // YAML forbids tabs as indentation, yet editors insert them. Mixed with spaces their width would be a guess.
-    const indented = /^ +[^\s#]/m.test(text) ? text : text.replace(/^\t+/gm, (tabs) => "  ".repeat(tabs.length));
+    const indented = /^ +[^\s#]/m.test(spaced) ? spaced : spaced.replace(/^\t+/gm, (tabs) => "  ".repeat(tabs.length));
     const document = parseDocument(indented, { lineCounter: this.lines, prettyErrors: false, merge: true });
     const [error] = document.errors;
     if (error) {
+      const fence = indented.search(/^```/m);
+      if (fence >= 0) {
+        const problem = "this is a Markdown code fence";
+        throw new InputError({ file, line: this.lineAt(fence), problem, remedy: "Remove the lines of ```." });
+      }
       const remedy =
         SYNTAX_REMEDIES[error.code] ?? "Check the indentation, and quote a value that holds : { } [ ] or #.";
       // The parser's message can go on to quote the line, which may hold a secret.

@@ -14,7 +14,7 @@ const UNITS: [RegExp, number][] = [
 
 /** Reads `30s`, `1h30m` or `2 minutes`. A bare number or a decimal comma is refused: either would be a guess. */
 export function parseDuration(text: string): number | undefined {
-  const typed = text.trim().toLowerCase();
+  const typed = text.trim().toLowerCase().replace(/\s/g, " ");
   if (!/^(\d+(\.\d+)? *[a-z]+ *)+$/.test(typed)) return undefined;
   let total = 0;
   for (const [, amount, unit = ""] of typed.matchAll(/([\d.]+) *([a-z]+)/g)) {
@@ -22,7 +22,7 @@ export function parseDuration(text: string): number | undefined {
     if (size === undefined) return undefined;
     total += Number(amount) * size;
   }
-  return Math.round(total);
+  return total <= Number.MAX_SAFE_INTEGER ? Math.round(total) : undefined;
 }
 
 /** The two largest units: `45s`, `2m30s`, `3h`, `1d4h`. */

@@ -5,6 +5,8 @@ import { fromWallTime } from "./time.js";
 const MONTHS = "january february march april may june july august september october november december".split(" ");
 const TIME_OF_DAY =
   /(?:t|,? +(?:at +)?)(\d{1,2}):(\d\d)(?::(\d\d(?:[.,]\d+)?))? *([ap]m)? *(z|utc|gmt|(?:utc|gmt)?[+-]\d\d(?::?\d\d)?)?$/;
+/** Past any real spelling. The search for a time of day is quadratic in a run of spaces. */
+const LONGEST = 100;
 const EPOCH_UNITS = [SECOND, 1, 1e-3, 1e-6];
 const [YEAR_2000, YEAR_2100] = [Date.UTC(2000, 0), Date.UTC(2100, 0)];
 
@@ -15,7 +17,7 @@ const [YEAR_2000, YEAR_2100] = [Date.UTC(2000, 0), Date.UTC(2100, 0)];
 export function parseTimestamp(value: unknown, zone?: string): number {
   if (value instanceof Date) return value.getTime();
   if (typeof value !== "string" && typeof value !== "number") throw new Error("it is not a timestamp");
-  const text = String(value).trim().toLowerCase();
+  const text = normalised(String(value));
   if (typeof value === "number" || /^\d+(\.\d+)?$/.test(text)) return fromEpoch(Number(value));
 
   const time = TIME_OF_DAY.exec(text);
@@ -23,7 +25,8 @@ export function parseTimestamp(value: unknown, zone?: string): number {
   const [, hours = "0", minutes = "0", seconds = "0", half, offset] = time ?? [];
   const hour = half ? (Number(hours) % 12) + (half === "pm" ? 12 : 0) : Number(hours);
   const second = Number(seconds.replace(",", "."));
-  if (hour > 23 || Number(minutes) > 59 || second >= 61) throw new Error(`"${value}" is not a time of day`);
+  if (Number(hours) > (half ? 12 : 23) || Number(minutes) > 59 || second >= 61)
+    throw new Error(`"${value}" is not a time of day`);
   const wall = day + (hour * 60 + Number(minutes)) * MINUTE + Math.round(second * SECOND);
   if (offset) return wall - parseOffset(offset);
   if (!zone) throw new Error(`"${value}" has no time zone`);
@@ -32,8 +35,15 @@ export function parseTimestamp(value: unknown, zone?: string): number {
 
 /** As `parseTimestamp`, but a date alone lasts to the end of that day. */
 export function parseLastMoment(text: string, zone: string): number {
-  const typed = text.trim().toLowerCase();
+  const typed = normalised(text);
   return TIME_OF_DAY.test(typed) ? parseTimestamp(text, zone) : fromWallTime(parseDay(typed, text) + DAY, zone);
+}
+
+/** Systems put a narrow no-break space before PM. */
+function normalised(typed: string): string {
+  const text = typed.trim();
+  if (text.length > LONGEST) throw new Error("it is too long to be a timestamp");
+  return text.toLowerCase().replace(/\s/g, " ");
 }
 
 /** Within one century, seconds, milliseconds, microseconds and nanoseconds cannot be taken for one another. */
@@ -45,6 +55,7 @@ function fromEpoch(amount: number): number {
 
 function parseOffset(offset: string): number {
   const [, sign, hours = 0, minutes = 0] = /([+-])(\d\d):?(\d\d)?/.exec(offset) ?? [];
+  if (Number(hours) > 23 || Number(minutes) > 59) throw new Error(`${offset} is not an offset from UTC`);
   return (sign === "-" ? -1 : 1) * (Number(hours) * 60 + Number(minutes)) * MINUTE;
 }
 
