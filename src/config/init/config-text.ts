@@ -1,0 +1,49 @@
+import { type Document, isMap, visit } from "yaml";
+
+export interface Choices {
+  judge: "anthropic" | "baseline";
+  slack: boolean;
+}
+
+export const SCHEMA_FILE = "onshift.schema.json";
+
+const JUDGE = {
+  anthropic: `# The model's key is ANTHROPIC_API_KEY, in .env or the environment.
+judge:
+  provider: anthropic
+  daily_budget_usd: 10`,
+  baseline: `# baseline is statistics, and does not read the manual. For a model, put ANTHROPIC_API_KEY in .env and
+# change this to anthropic.
+judge:
+  provider: baseline`,
+};
+
+const SLACK = 'ops: { type: slack, webhook_url: "${SLACK_WEBHOOK_URL}" }';
+const CONSOLE = `# The console wakes nobody. For Slack, put SLACK_WEBHOOK_URL in .env and remove the # below.
+channels:
+  out: { type: console }
+  # ${SLACK}`;
+
+const HEARTBEATS = `# Dead-man's switches, so that somebody is paged when the watch itself fails. onshift doctor checks their timers.
+# heartbeats:
+#   alive: \${HC_ALIVE_URL}
+#   reasoning: \${HC_REASONING_URL}
+#   api: { api_key: "\${HC_READ_ONLY_KEY}" }`;
+
+/** A template's document, with its judge and channels replaced by those that can work here. */
+export function configText(document: Document, { judge, slack }: Choices): string {
+  for (const section of ["judge", "channels"]) document.delete(section);
+  document.comment = null;
+  visit(document, {
+    Pair(_, { key, value }) {
+      if (String(key) === "headers" && isMap(value)) value.flow = true;
+    },
+  });
+  const parts = [
+    `# yaml-language-server: $schema=./${SCHEMA_FILE}\n${document.toString({ lineWidth: 0 }).trim()}`,
+    JUDGE[judge],
+    slack ? `channels:\n  ${SLACK}` : CONSOLE,
+    HEARTBEATS,
+  ];
+  return `${parts.join("\n\n")}\n`;
+}
