@@ -39,7 +39,7 @@ export async function readTable(file: string, zone?: string): Promise<Table> {
   }
 }
 
-async function records(file: string, delimiter: string, more = {}): Promise<AsyncIterable<string[]>> {
+async function records(file: string, delimiter: string): Promise<AsyncIterable<string[]>> {
   const { parse } = await import("csv-parse");
   const parser = parse({
     delimiter,
@@ -49,7 +49,6 @@ async function records(file: string, delimiter: string, more = {}): Promise<Asyn
     relax_quotes: true,
     ltrim: true,
     max_record_size: LONGEST_ROW,
-    ...more,
   });
   // An error in any stage reaches the reader through the parser.
   pipeline([createReadStream(file), ...(/\.gz$/i.test(file) ? [createGunzip()] : []), parser], () => {});
@@ -63,7 +62,7 @@ async function survey(file: string): Promise<{ separator: string; layout: Layout
   for (const separator of SEPARATORS) {
     const rows: string[][] = [];
     try {
-      for await (const row of await records(file, separator, { to: SAMPLED_ROWS })) rows.push(row);
+      for await (const row of await records(file, separator)) if (rows.push(row) >= SAMPLED_ROWS) break;
     } catch (error) {
       failure ??= error;
     }
