@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import type { Clock } from "../core/clock.js";
+import { redactOrigin } from "../core/redact.js";
 import { openHeartbeats } from "../heartbeats/settings.js";
 import { readMachine } from "../io/machine.js";
 import { McpClient } from "../io/mcp.js";
@@ -38,10 +39,12 @@ export function openSetup(config: Config, { clock, print }: Surroundings): Setup
     discovery,
     manual,
     redact,
-    // An origin can hold a URL or a command line, and is stored with every snapshot.
     sources: sources.map((source) => ({
       ...source,
-      signals: source.signals.map((spec) => ({ ...spec, origins: spec.origins.map(redact) })),
+      signals: source.signals.map((spec) => ({
+        ...spec,
+        origins: spec.origins.map((origin) => redactOrigin(origin, redact)),
+      })),
     })),
     derived: Object.entries(settings.derived).map(([key, signal]) => ({ ...signal, name: `derived.${key}` })),
     judge: openJudge(config, clock),

@@ -35,6 +35,14 @@ export function sleep(clock: Clock, ms: number, signal?: AbortSignal): Promise<v
   });
 }
 
+/** Rejects at the deadline. For work that cannot be stopped, and so needs no signal. */
+export function within<T>(clock: Clock, ms: number, work: Promise<T>): Promise<T> {
+  return new Promise<T>((resolve, reject) => {
+    const cancel = clock.after(ms, () => reject(tooLate(ms)));
+    work.then(resolve, reject).then(cancel, cancel);
+  });
+}
+
 /** Rejects at the deadline, or when `parent` aborts, even if `work` ignores its signal and hangs. */
 export function withDeadline<T>(
   clock: Clock,
@@ -55,8 +63,12 @@ export function withDeadline<T>(
       controller.abort(reason);
     };
     const follow = () => abort(parent?.reason);
-    const cancel = clock.after(ms, () => abort(new Failure(`no answer within ${formatDuration(ms)}`)));
+    const cancel = clock.after(ms, () => abort(tooLate(ms)));
     parent?.addEventListener("abort", follow);
     (async () => work(controller.signal))().then(resolve, reject).finally(release);
   });
+}
+
+function tooLate(ms: number): Failure {
+  return new Failure(`no answer within ${formatDuration(ms)}`);
 }

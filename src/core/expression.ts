@@ -34,7 +34,9 @@ function createEnvironment(): Environment {
   const created = new Environment({ unlistedVariablesAreDyn: true });
   for (const [symbol, apply] of Object.entries(ARITHMETIC)) {
     const mixed = (a: number | bigint, b: number | bigint) => apply(Number(a), Number(b));
-    created.registerOperator(`double ${symbol} int`, mixed).registerOperator(`int ${symbol} double`, mixed);
+    created
+      .registerOperator(`double ${symbol} int: double`, mixed)
+      .registerOperator(`int ${symbol} double: double`, mixed);
   }
   created.registerFunction("abs(dyn): double", (value: number | bigint) => Math.abs(Number(value)));
   for (const name of ["min", "max"] as const) {
@@ -48,7 +50,7 @@ export function parseExpression(text: string): Expression {
   environment ??= createEnvironment();
   let program: ReturnType<Environment["parse"]>;
   try {
-    program = environment.parse(text);
+    program = environment.parse(withDecimalDivision(text));
     const { error } = program.check();
     if (error) throw error;
   } catch (error) {
@@ -76,6 +78,11 @@ export function parseExpression(text: string): Expression {
     }
   }
   return { text, signals, evaluate };
+}
+
+/** CEL divides whole numbers as whole numbers, so `1 / 2` would be 0. Multiplying by 1.0 first binds the same way. */
+function withDecimalDivision(text: string): string {
+  return text.replace(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|\/\/.*|\//g, (part) => (part === "/" ? "* 1.0 /" : part));
 }
 
 function toOutcome(result: unknown): Outcome {

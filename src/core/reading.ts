@@ -1,5 +1,5 @@
 import type { Scalar } from "./event.js";
-import { formatNumber } from "./text.js";
+import { count, formatNumber } from "./text.js";
 
 /** What the config says of a signal, before anything is read. */
 export interface SignalSpec {
@@ -60,5 +60,5 @@ export function formatScalar(value: Scalar | null): string {
 
 export function formatValue(reading: Pick<Reading, "value" | "unknown" | "table">): string {
   if (reading.unknown !== undefined) return "unknown";
-  return reading.table && reading.value !== null ? `${reading.value} rows` : formatScalar(reading.value);
+  return reading.table && reading.value !== null ? count(Number(reading.value), "row") : formatScalar(reading.value);
 }

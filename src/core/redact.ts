@@ -1,3 +1,5 @@
+import { shortHash } from "./hash.js";
+
 export type Redact = (text: string) => string;
 
 const MARK = "[redacted]";
@@ -21,15 +23,29 @@ const SHAPES = [
   /()(?<!\d)\d{8,10}:[\w-]{35}(?![\w-])/g,
 ];
 
-/** Hides the configured secrets, as written or URL-encoded, and anything shaped like a secret. */
+/** Every shape has one of these. Most readings have none, and are spared the search. */
+const MAY_HOLD_A_SHAPE = /[:=/]|---|bearer|[\w-]{12}|eyJ/i;
+
+/** Hides the configured secrets, as written or as a URL or JSON would spell them, and anything shaped like a secret. */
 export function createRedactor(secrets: Iterable<string> = []): Redact {
-  const known = [...new Set([...secrets].flatMap((secret) => [secret, encodeURIComponent(secret)]))]
+  const known = [
+    ...new Set(
+      [...secrets].flatMap((secret) => [secret, encodeURIComponent(secret), JSON.stringify(secret).slice(1, -1)]),
+    ),
+  ]
     .filter((secret) => secret.length >= SHORTEST_SECRET)
     .sort((a, b) => b.length - a.length);
   return (text) => {
     let clean = text;
     for (const secret of known) clean = clean.replaceAll(secret, MARK);
+    if (!MAY_HOLD_A_SHAPE.test(clean)) return clean;
     for (const shape of SHAPES) clean = clean.replace(shape, `$1${MARK}`);
     return clean;
   };
+}
+
+/** An origin can hold a URL or a command line. Two that differ only in a secret must stay two. */
+export function redactOrigin(origin: string, redact: Redact): string {
+  const clean = redact(origin);
+  return clean === origin ? origin : `${clean} #${shortHash(origin).slice(0, 6)}`;
 }

@@ -1,5 +1,8 @@
 import { formatDuration } from "../core/duration.js";
 import type { Message } from "./message.js";
+import { CHAIN } from "./routing.js";
+
+const PASSED_OVER = "watch:passed-over:";
 
 /** A message that is waiting on one route. */
 export interface Parcel {
@@ -54,4 +57,31 @@ export function inSendingOrder(parcels: Parcel[]): Parcel[] {
 
 export function isPage({ message }: Parcel): boolean {
   return message.kind === "page";
+}
+
+export function passedOverNotice(channel: string, fallback: string, at: number): Message {
+  return {
+    key: `${PASSED_OVER}${channel}`,
+    phase: "update",
+    kind: "notice",
+    topic: "watch",
+    severity: "info",
+    at,
+    headline: `onshift could not reach this channel for a while, and used ${fallback} instead`,
+    paragraphs: [],
+  };
+}
+
+/** A message for a channel that has left the config goes to those that remain, unless it says nothing to them. */
+export function rerouteOrphans(parcels: Parcel[], routes: string[]): Parcel[] {
+  if (parcels.every(({ route }) => route === CHAIN || routes.includes(route))) return parcels;
+  const identity = ({ key, at, phase }: Message) => `${key} ${at} ${phase}`;
+  const onChain = new Set(parcels.filter(({ route }) => route === CHAIN).map(({ message }) => identity(message)));
+  return parcels.flatMap((parcel) => {
+    const { route, message } = parcel;
+    if (route === CHAIN || routes.includes(route)) return [parcel];
+    if (message.key.startsWith(PASSED_OVER) || onChain.has(identity(message))) return [];
+    onChain.add(identity(message));
+    return [{ ...parcel, route: CHAIN }];
+  });
 }

@@ -4,7 +4,7 @@ import { dictionary } from "../core/dictionary.js";
 import { HOUR, MINUTE, SECOND } from "../core/duration.js";
 import { describeError, Failure } from "../core/errors.js";
 import type { Redact } from "../core/redact.js";
-import { foldResolved, inSendingOrder, isPage, type Parcel } from "./backlog.js";
+import { foldResolved, inSendingOrder, isPage, type Parcel, passedOverNotice, rerouteOrphans } from "./backlog.js";
 import type { Channel } from "./channel.js";
 import type { Message } from "./message.js";
 import { CHAIN, channelsOn, routesFor } from "./routing.js";
@@ -97,8 +97,12 @@ export class Outbox {
     if (state.parcels.length === 0) return Number.POSITIVE_INFINITY;
     const channels = this.parts.channels();
     const now = clock.now();
-    this.rerouteOrphans(channels);
-    state.parcels = foldResolved(state.parcels);
+    state.parcels = foldResolved(
+      rerouteOrphans(
+        state.parcels,
+        channels.map(({ name }) => name),
+      ),
+    );
 
     let soonest = Number.POSITIVE_INFINITY;
     let batch: { channel: Channel; parcels: Parcel[] } | undefined;
@@ -127,19 +131,6 @@ export class Outbox {
     return parcel.queuedSince < last - SEND_DEADLINE ? 0 : Math.min(STORM_WINDOW, last + STORM_WINDOW - now);
   }
 
-  /** A message for a channel that has left the config goes to those that remain, unless they have their own copy. */
-  private rerouteOrphans(channels: Channel[]): void {
-    const { state } = this.parts;
-    const known = ({ route }: Parcel) => route === CHAIN || channels.some(({ name }) => name === route);
-    for (const orphan of state.parcels.filter((parcel) => !known(parcel))) {
-      const { key, at, phase } = orphan.message;
-      const isCopy = ({ route, message }: Parcel) =>
-        route === CHAIN && message.key === key && message.at === at && message.phase === phase;
-      if (state.parcels.some(isCopy)) state.parcels = state.parcels.filter((parcel) => parcel !== orphan);
-      else orphan.route = CHAIN;
-    }
-  }
-
   private async send(channel: Channel, parcels: Parcel[]): Promise<void> {
     const { state, clock, persist, redact, onDelivery } = this.parts;
     const own = (state.channels[channel.name] ??= { memory: dictionary() });
@@ -154,6 +145,7 @@ export class Outbox {
       state.parcels = state.parcels.filter((parcel) => !sent.has(parcel));
       delete own.failure;
       if (pages) own.lastPageSince = clock.now();
+      if (parcels.some(({ route }) => route === CHAIN)) this.leaveWordForFailing(channel);
     } catch (error) {
       const count = (own.failure?.count ?? 0) + 1;
       const asked = error instanceof Failure ? error.retryAfterMs : undefined;
@@ -171,5 +163,14 @@ export class Outbox {
     }
     await persist();
     onDelivery({ channel: channel.name, messages, failure: own.failure?.reason });
+  }
+
+  /** A channel that was passed over keeps a notice waiting. Retrying that is how it is found to work again. */
+  private leaveWordForFailing(fallback: Channel): void {
+    const { state, clock, channels } = this.parts;
+    for (const { name } of channels()) {
+      if (!state.channels[name]?.failure || state.parcels.some(({ route }) => route === name)) continue;
+      this.post(passedOverNotice(name, fallback.name, clock.now()), [name]);
+    }
   }
 }

@@ -149,8 +149,12 @@ export function runs(series: Series): boolean {
   return Math.max(series.tally.rises, series.tally.falls) >= 4 && !Number.isNaN(heading(series));
 }
 
-export function pointsOf({ times, values }: Series): Point[] {
-  return times.flatMap((at, index): Point[] => (Number.isNaN(values[index]) ? [] : [[at, values[index]!]]));
+export function pointsOf({ times, values }: Series, until = Number.POSITIVE_INFINITY): Point[] {
+  const points: Point[] = [];
+  for (let index = 0; index < times.length && times[index]! <= until; index++) {
+    if (!Number.isNaN(values[index])) points.push([times[index]!, values[index]!]);
+  }
+  return points;
 }
 
 /** Undoes what JSON did to a stored series. */

@@ -60,7 +60,7 @@ export function viewOf(reading: Reading, series: Series, at: number, surprise?: 
 
 /** Adds the history up to `at`. Glances go on during a tick, so the series may already hold more. */
 export function attachHistory(view: SignalView, series: Series, at: number): void {
-  view.points = pointsOf(series).filter(([then]) => then <= at);
+  view.points = pointsOf(series, at);
   const states = series.states.filter(([since]) => since <= at);
   if (states.some(([, state]) => state !== NUMERIC)) view.states = structuredClone(states);
 }

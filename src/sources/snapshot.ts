@@ -1,4 +1,4 @@
-import { type Clock, withDeadline } from "../core/clock.js";
+import { type Clock, withDeadline, within } from "../core/clock.js";
 import { HOUR, MINUTE } from "../core/duration.js";
 import { describeError, isRejection } from "../core/errors.js";
 import type { WatchedEvent } from "../core/event.js";
@@ -73,8 +73,8 @@ export function withinSource<T>(
   const start = (deadline: AbortSignal) => (attempt = work({ event, memory, clock, redact, signal: deadline }));
   return withDeadline(clock, source.timeout, start, signal).catch(async (error: unknown) => {
     const late = attempt;
-    if (!late) throw error;
-    return withDeadline(clock, PARTIAL_ANSWER_GRACE, () => late, signal).catch(() => Promise.reject(error));
+    if (!late || signal?.aborted) throw error;
+    return within(clock, PARTIAL_ANSWER_GRACE, late).catch(() => Promise.reject(error));
   });
 }
 

@@ -22,7 +22,8 @@ export function gitTools(readable: Readable): Tool[] {
     const [cwd, scope] = (await stat(real)).isDirectory()
       ? [real, "."]
       : [dirname(real), `:(literal)${basename(real)}`];
-    return runForOutput({ argv: [...GIT, ...words, ...PLAIN_DIFF, "--", scope, ...EXCLUDED], cwd, signal });
+    const secrets = (await readable.secretsBelow(cwd)).map((secret) => `:(exclude,literal)${secret}`);
+    return runForOutput({ argv: [...GIT, ...words, ...PLAIN_DIFF, "--", scope, ...EXCLUDED, ...secrets], cwd, signal });
   }
 
   return [

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { formatValue, type Readings } from "../core/reading.js";
-import type { Redact } from "../core/redact.js";
+import { type Redact, redactOrigin } from "../core/redact.js";
 import { FRESH_QUERY } from "../findings/lifecycle.js";
 import { defineTool, type Tool } from "../models/tool-loop.js";
 import type { Observation } from "../signals/observation.js";
@@ -56,7 +56,7 @@ export class FreshReadings {
 
   private add(observation: Observation, measured: string[], asked: string) {
     const name = `${FRESH_QUERY}.q${++this.taken}`;
-    const origins = measured.map(this.redact);
+    const origins = measured.map((origin) => redactOrigin(origin, this.redact));
     const about = this.redact(asked);
     const added: Readings = new Map();
     addObservation(added, { name, origins, evidence: true, about }, observation, this.redact);

@@ -60,6 +60,12 @@ export class Readable {
     return real;
   }
 
+  /** The secret files at or below a real folder, relative to it. */
+  async secretsBelow(folder: string): Promise<string[]> {
+    const paths = await Promise.all(this.secrets.map((secret) => realpath(secret).catch(() => secret)));
+    return paths.flatMap((path) => inside(folder, path) ?? []);
+  }
+
   async allows(real: string): Promise<boolean> {
     const contains = async (folder: string) => inside(await realpath(folder).catch(() => folder), real);
     if ((await Promise.all(this.secrets.map(contains))).some((path) => path !== undefined)) return false;

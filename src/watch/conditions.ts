@@ -162,10 +162,7 @@ function speaking({ setup, state, outbox, outlook }: Shift): Condition[] {
       recovery: "pages are being delivered again",
     });
   }
-  // A channel is tried only when there is something to send, so one failure does not show that it is still down.
-  for (const { name, reason, rejected, failingSince } of failing.filter(
-    (failure) => failure.count > 1 && setup.channels.length > 1,
-  )) {
+  for (const { name, reason, rejected, failingSince } of setup.channels.length > 1 ? failing : []) {
     const headline = `channel ${name} is failing`;
     conditions.push({
       key: `channel:${name}`,

@@ -1,3 +1,4 @@
+import { withDeadline } from "../core/clock.js";
 import { isRejection } from "../core/errors.js";
 import type { Reading } from "../core/reading.js";
 import { SECOND } from "../core/duration.js";
@@ -9,6 +10,8 @@ import { readMonitors } from "../sources/monitors.js";
 import { backfill, takeSnapshot } from "../sources/snapshot.js";
 import type { Shift, Sight, WatchParts } from "./shift.js";
 import { type EventState, isLive } from "./state.js";
+
+const MACHINE_DEADLINE = 5 * SECOND;
 
 /** Takes in edits to the config and manual. A bad edit leaves the last good version in force. */
 export async function readInstructions(shift: Shift, refresh: WatchParts["refresh"]): Promise<void> {
@@ -53,7 +56,8 @@ export async function readAnswers(shift: Shift): Promise<void> {
 export async function readSurroundings(shift: Shift): Promise<void> {
   const { outlook, state, setup } = shift;
   const { host, heartbeats } = setup;
-  const machine = host && shift.promptly((signal) => host.read(signal)).catch(() => outlook.machine);
+  const machine =
+    host && withDeadline(shift.clock, MACHINE_DEADLINE, (signal) => host.read(signal)).catch(() => outlook.machine);
   try {
     outlook.witness = await heartbeats.witness?.seesEvent();
     state.heartbeats.pings.witness = heartbeats.witness && { at: shift.clock.now() };

@@ -1,4 +1,4 @@
-import { type Clock, withDeadline } from "../core/clock.js";
+import { type Clock, within } from "../core/clock.js";
 import { coalesce, limiter } from "../core/concurrency.js";
 import { SECOND } from "../core/duration.js";
 import { describeError } from "../core/errors.js";
@@ -131,8 +131,8 @@ export class Shift {
     }
   }
 
-  promptly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    return withDeadline(this.clock, STORE_DEADLINE, work);
+  promptly<T>(work: () => Promise<T>): Promise<T> {
+    return within(this.clock, STORE_DEADLINE, work());
   }
 
   explain(error: unknown): string {

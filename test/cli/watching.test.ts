@@ -1,0 +1,227 @@
+import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { calmVerdict, startAnthropic } from "../support/anthropic.js";
+import { closing } from "../support/cleanup.js";
+import { eventually, onshift, startOnshift } from "../support/cli.js";
+import { startHealthchecks } from "../support/healthchecks.js";
+import { folderWith, serve } from "../support/serve.js";
+import { startSlack } from "../support/slack.js";
+import { incident, stall } from "../support/world.js";
+
+/** A workspace on disk, with every service on loopback. */
+async function workspace(extra = "") {
+  const values = { age_s: 3, polls: 12 };
+  const api = closing(
+    await serve(({ headers }) =>
+      headers.authorization === "Bearer read-token-1" ? { body: values } : { status: 401 },
+    ),
+  );
+  const [model, slack, service] = (await Promise.all([startAnthropic(), startSlack(), startHealthchecks()])).map(
+    closing,
+  );
+  const [alive, reasoning] = ["alive", "reasoning"].map((name) => service.addCheck({ name }));
+  const source = (name, signal) =>
+    `{ type: http, url: "${api.url}/${name}", headers: { Authorization: "Bearer \${READ_TOKEN}" }, signals: { ${signal}: ${signal} } }`;
+  const { dir, write } = closing(
+    folderWith({
+      ".env": `READ_TOKEN=read-token-1\nANTHROPIC_API_KEY=${model.key}\nSLACK=${slack.url}\n`,
+      "manual/role.md": "# Role\nWatch the results.",
+      "wiki/runbook.md": "To restart the poller, run bounce-poller.",
+      "onshift.yaml": `name: race
+judge: { base_url: "${model.url}", read: [wiki] }
+host: { battery: false, low_disk_mb: 0 }
+sources:
+  results: ${source("results", "age_s")}
+  poller: ${source("poller", "polls")}
+channels:
+  ops: { type: slack, webhook_url: "\${SLACK}" }
+heartbeats: { alive: "${alive.pingUrl}", reasoning: "${reasoning.pingUrl}" }
+${extra}`,
+    }),
+  );
+  const run = (...words) => onshift([...words, "--dir", dir]);
+  const json = async (...words) => JSON.parse((await run(...words, "--json")).stdout);
+  const log = () =>
+    readdirSync(join(dir, "findings"))
+      .map((name) => readFileSync(join(dir, "findings", name), "utf8"))
+      .join("");
+  const breakIt = () => {
+    Object.assign(values, { age_s: 160, polls: 0 });
+    model.answer = () => incident(stall());
+  };
+  onTestFinished(() => expect([...model.violations, ...slack.violations]).toEqual([]));
+  return { dir, write, values, model, slack, alive, reasoning, run, json, log, breakIt };
+}
+
+test("from a calm tick to a page, an acknowledgement, silence and a re-raise", async () => {
+  const { run, json, log, breakIt, model, slack, alive, reasoning, values } = await workspace();
+  expect(await run("tick")).toMatchObject({ code: 0, stdout: expect.stringContaining("calm") });
+  expect([alive.status(), reasoning.status(), reasoning.started()]).toEqual(["up", "up", true]);
+
+  breakIt();
+  const search = {
+    reply: {
+      stop_reason: "tool_use",
+      content: [{ type: "tool_use", name: "search_files", input: { text: "restart" } }],
+    },
+  };
+  model.answer = ({ tools, messages }) => (tools && messages.length === 1 ? search : incident(stall()));
+  await run("tick");
+  await run("tick");
+  expect(JSON.stringify(model.calls[3].messages.at(-1))).toContain("bounce-poller");
+  expect(slack.messages.map(({ text }) => text)).toEqual([
+    "race: Results are frozen (results.age_s 160, poller.polls 0)",
+  ]);
+  expect(await json("findings")).toMatchObject([{ id: "race/poller-stall", status: "paged" }]);
+  expect((await run("status")).stdout).toMatch(/paged +race\/poller-stall/);
+
+  const acknowledged = await run(
+    "ack",
+    "race/poller-stall",
+    "--cause",
+    "Known.",
+    "--when",
+    "results.age_s > 600",
+    "--for",
+    "0s",
+  );
+  expect(acknowledged.stdout).toContain("does not hold now (results.age_s = 160)");
+  await run("tick");
+  expect(slack.messages).toHaveLength(1);
+  values.age_s = 700;
+  await run("tick");
+  await run("tick");
+  expect(slack.messages).toHaveLength(2);
+  expect(JSON.stringify(slack.messages[1])).toContain("results.age_s > 600");
+  expect(log().match(/· tick /g)).toHaveLength(6);
+});
+
+test("the daemon pages and recovers by itself, and status can tell when it has died", async () => {
+  const { dir, run, json, breakIt, model, slack } = await workspace(
+    "cadence: { glance: 200ms, min: 200ms, max: 400ms }\npatience: { resolve: 500ms }",
+  );
+  const daemon = closing(startOnshift(["run", "--dir", dir]));
+  await eventually(() => model.calls.length > 1);
+  expect(await json("status")).toMatchObject({ shift: "on", impaired: false });
+  breakIt();
+  await eventually(() => slack.messages.length === 1);
+  model.answer = () => calmVerdict;
+  await eventually(() => slack.messages.length === 2);
+  expect(slack.messages[1].text).toBe("race recovered: Results are frozen");
+  await daemon.kill("SIGKILL");
+  expect(await run("status")).toMatchObject({ code: 1, stdout: expect.stringContaining("DOWN") });
+  expect(await json("findings", "poller-stall")).toMatchObject([{ status: "resolved", ending: "recovered" }]);
+});
+
+test("a dry run and a snapshot write, send and ping nothing", async () => {
+  const { dir, run, json, breakIt, model, slack, alive, reasoning } = await workspace();
+  breakIt();
+  expect((await json("snapshot")).events[0].signals).toMatchObject([
+    { name: "results.age_s", value: 160 },
+    { name: "poller.polls", value: 0 },
+  ]);
+  expect(model.requests).toEqual([]);
+  expect((await run("tick", "--dry-run")).stdout).toContain("PAGE");
+  expect([...slack.requests, ...alive.pings, ...reasoning.pings]).toEqual([]);
+  expect(readdirSync(dir).sort()).toEqual([".env", "manual", "onshift.yaml", "wiki"]);
+});
+
+test("a shadow run logs and sends nothing, and what it only pretended to page still pages for real", async () => {
+  const { dir, run, log, breakIt, slack, alive } = await workspace();
+  breakIt();
+  const shadow = closing(startOnshift(["run", "--shadow", "--dir", dir]));
+  await eventually(() => shadow.output.stdout.includes("PAGE"));
+  expect((await shadow.kill("SIGTERM")).code).toBe(0);
+  expect([...slack.requests, ...alive.pings]).toEqual([]);
+  expect(log()).toContain("in shadow: nothing was sent");
+  await run("tick");
+  expect(slack.messages).toHaveLength(1);
+});
+
+test("--if-due calls no model until a tick is due, and a mute holds a page until it is lifted", async () => {
+  const { run, breakIt, model, slack } = await workspace();
+  await run("tick", "--if-due");
+  expect((await run("tick", "--if-due")).stdout).toContain("No tick is due");
+  expect(model.calls).toHaveLength(1);
+  breakIt();
+  await run("mute", "45m", "--reason", "deploy");
+  expect((await run("tick")).stdout).toMatch(/muted for another .*: deploy/);
+  expect(slack.messages).toEqual([]);
+  await run("mute", "off");
+  await run("tick");
+  expect(slack.messages).toHaveLength(1);
+});
+
+test("a rejected token fails the tick, withholds alive, and shows in status", async () => {
+  const { run, write, dir, alive, slack } = await workspace();
+  write(".env", readFileSync(join(dir, ".env"), "utf8").replace("read-token-1", "read-token-2"));
+  expect((await run("tick")).code).toBe(1);
+  expect(alive.pings.map(({ kind }) => kind)).toEqual(["log"]);
+  expect(slack.messages).toHaveLength(1);
+  expect(await run("status")).toMatchObject({ code: 1, stdout: expect.stringContaining("source results is rejected") });
+});
+
+test("a page that Slack refuses fails the tick, and a later tick delivers it once", async () => {
+  const { run, breakIt, slack } = await workspace();
+  breakIt();
+  slack.interfere = () => ({ status: 429, headers: { "retry-after": "1" }, body: "rate_limited" });
+  expect(await run("tick")).toMatchObject({ code: 1, stdout: expect.stringContaining("not delivered yet") });
+  slack.interfere = undefined;
+  await eventually(async () => (await run("tick")).code === 0);
+  expect(slack.messages).toHaveLength(1);
+});
+
+test.each([
+  [["ack", "x", "--cause", "c"], "needs a condition"],
+  [["ack", "x", "--cause", "c", "--when", "results.age > 1"], "Did you mean results.age_s?"],
+  [["ack", "x", "--cause", "c", "--when", "results.age_s >"], "the expression cannot be read"],
+  [["ack", "x", "--cause", "c", "--when", "results.age_s + 1"], "not a comparison"],
+  [["ack", "x", "--cause", "c", "--if", "worse", "--until", "03/04/2099"], "day first or month first"],
+  [["mute", "45"], "Give it a unit"],
+  [["findings", "nothing"], "there is no finding"],
+  [["stauts"], "Did you mean status?"],
+])("%j is refused with its cause", async (words, cause) => {
+  const { run, dir } = await workspace();
+  expect(await run(...words)).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+  expect(existsSync(join(dir, "acknowledgements"))).toBe(false);
+});
+
+test.each([
+  ["{ not json", "it is damaged"],
+  ['{"version": 99}', "Upgrade onshift"],
+])("the state %s is never overwritten", async (state, cause) => {
+  const { run, write, dir } = await workspace();
+  write(".onshift/state.json", state);
+  expect(await run("tick")).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+  expect(readFileSync(join(dir, ".onshift/state.json"), "utf8")).toBe(state);
+});
+
+test("the demo tells its whole story with no key, and says where the log is", async () => {
+  const { code, stdout } = await onshift(["demo"]);
+  const [, log] = /The log of every tick: (.*)/.exec(stdout);
+  onTestFinished(() => rmSync(dirname(dirname(log)), { recursive: true }));
+  expect(code).toBe(0);
+  expect(
+    stdout
+      .match(/┌ \w+|recovered|Acknowledged: no page|\[re-raised\]/g)
+      .filter((mark, index, all) => mark !== all[index - 1]),
+  ).toEqual(["┌ PAGE", "┌ notice", "recovered", "┌ PAGE", "Acknowledged: no page", "┌ PAGE", "[re-raised]"]);
+  expect(stdout).toContain("The judge is the baseline");
+  expect(readFileSync(log, "utf8")).toContain("# Findings");
+});
+
+test("the demo reaches a model and Slack only when asked to", async () => {
+  const { model, slack } = await workspace();
+  const env = {
+    ANTHROPIC_API_KEY: model.key,
+    ANTHROPIC_BASE_URL: model.url,
+    SLACK_WEBHOOK_URL: slack.url,
+    TMPDIR: closing(folderWith()).dir,
+  };
+  await onshift(["demo"], { env });
+  expect([...model.requests, ...slack.requests]).toEqual([]);
+  expect((await onshift(["demo", "--judge", "anthropic", "--slack"], { env })).code).toBe(0);
+  expect(model.calls[0].system[0].text).toContain("poller-stall");
+  expect(slack.messages.map(({ text }) => text)).toEqual(["Spring 10k: count-gap is re-raised"]);
+});
