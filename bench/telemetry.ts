@@ -58,8 +58,8 @@ export async function cost(folder: string): Promise<Figure[]> {
       ];
       return {
         measure: `${family}, ${cases[0]!.signals} signals, by ${counter}`,
-        figure: `${Math.round(own)}, ${times(plain / own)} less`,
-        beside: `plain agent ${Math.round(plain)}`,
+        figure: String(Math.round(own)),
+        beside: `plain agent ${Math.round(plain)}, ${times(plain / own)} as much`,
         ...(family === WITH_TARGET && { target: "5x less", holds: plain >= 5 * own }),
       };
     });
