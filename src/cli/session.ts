@@ -55,13 +55,18 @@ export async function openWatch({ dir, command, mode, print, observer, onConfig 
   });
 }
 
-/** Aborts on the first SIGTERM or SIGINT. A second one ends the process at once, as usual. */
+/** A wrapper such as timeout or npm can deliver one signal twice within this many milliseconds. */
+const ECHO = 1000;
+
+/** Aborts on the first SIGTERM or SIGINT. A later one ends the process at once, as usual. */
 export function stopSignal(): AbortSignal {
   const stop = new AbortController();
+  let first: number | undefined;
   for (const name of ["SIGTERM", "SIGINT"]) {
     // Not `once`: during an atomic write, its library ends the process on a signal if it finds no other listener.
     process.on(name, () => {
-      if (stop.signal.aborted) process.removeAllListeners(name).kill(process.pid, name);
+      first ??= systemClock.monotonic();
+      if (systemClock.monotonic() - first > ECHO) process.removeAllListeners(name).kill(process.pid, name);
       stop.abort();
     });
   }

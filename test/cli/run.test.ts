@@ -57,14 +57,24 @@ test.for(["SIGTERM", "SIGINT"])("%s in the middle of a write stops cleanly", asy
   expect(rig.state()).toMatchObject({ glance: { running: false }, process: { stopped: true } });
 });
 
-test("a second signal ends the process at once", async () => {
+test("a later signal ends the process at once", async () => {
+  const rig = closing(await startRig());
+  rig.model.answer = never;
+  const watch = rig.start();
+  await eventually(() => rig.model.calls.length > 0);
+
+  await eventually(() => !watch.child.kill("SIGINT"), "the process to end");
+  expect((await watch.exited).code).toBeNull();
+});
+
+test("a signal that a wrapper delivers twice still stops cleanly", async () => {
   const rig = closing(await startRig());
   rig.model.answer = never;
   const watch = rig.start();
   await eventually(() => rig.model.calls.length > 0);
   watch.child.kill("SIGINT");
 
-  expect((await watch.kill("SIGTERM")).code).toBeNull();
+  expect((await watch.kill("SIGTERM")).code).toBe(0);
 });
 
 test("a kill in mid-glance is paged at the next start, and then recovers", async () => {

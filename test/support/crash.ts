@@ -10,7 +10,8 @@ import { startRig, verdictWith } from "./rig.js";
 const AIMS = [
   ["state write", 40],
   ["state write", 40],
-  ["log append", 4],
+  ["commit of an entry", 4],
+  ["commit of an entry", 4],
   ["log append", 4],
   ["Slack request", 2],
   ["Slack answer", 2],
@@ -32,7 +33,13 @@ export async function crashTest({ kills, seed, cli = CLI, onKill = (_count) => {
   const values = { a: 0, b: 0, c: 0, d: 0 };
   const rig = await startRig({ values, settings: { patience: { resolve: "200ms" } } });
   const script = incidentScript(rig, values);
-  const landed = { inStateWrite: 0, beforeLogRecorded: 0, withMessagesQueued: 0, afterSlackTookOne: 0 };
+  const landed = {
+    inStateWrite: 0,
+    beforeLogAppend: 0,
+    beforeLogRecorded: 0,
+    withMessagesQueued: 0,
+    afterSlackTookOne: 0,
+  };
   /** By life: the texts that Slack took, and how many deliveries the process said were on record. */
   const lives: { texts: string[]; recorded: number }[] = [];
   /** Texts that the findings log must hold, since the watch showed that it had committed them. */
@@ -60,6 +67,7 @@ export async function crashTest({ kills, seed, cli = CLI, onKill = (_count) => {
     mkdirSync(join(rig.dir, name));
     return watch(join(rig.dir, name), (_change, file) => {
       if (/^state\.json|\.md$/.test(file ?? "")) void happened(what);
+      if (file === "state.json" && rig.state().journal.length > 0) void happened("commit of an entry");
     });
   });
 
@@ -114,6 +122,8 @@ export async function crashTest({ kills, seed, cli = CLI, onKill = (_count) => {
       for (const { book, text } of journal) if (book === "log") committed.add(text);
       const torn = readdirSync(join(rig.dir, ".onshift")).filter((name) => /^state\.json\.\d+$/.test(name));
       if (torn.some((name) => seen.size < seen.add(name).size)) landed.inStateWrite++;
+      if (journal.some(({ book, text }) => book === "log" && !rig.findingsLog().includes(text)))
+        landed.beforeLogAppend++;
       if (journal.length > 0) landed.beforeLogRecorded++;
       if (outbox?.parcels.length > 0) landed.withMessagesQueued++;
       if (texts.length > recorded) landed.afterSlackTookOne++;
