@@ -150,4 +150,25 @@ export function addCommands(program: Command): void {
     .option("--max-usd <dollars>", "stop at this cost (default: three times the estimate)")
     .addOption(json())
     .action(runs(() => import("./replay.js")));
+
+  program.commandsGroup("Duties and chat:");
+  program
+    .command("serve")
+    .description("run duties, chat and the panel, beside the watch")
+    .action(runs(() => import("./serve.js")));
+  addDutyCommands(program.command("duty").description("list, run and answer duties"));
+}
+
+function addDutyCommands(duty: Command): void {
+  const add = (usage: string, description: string, pick: (module: typeof import("./duty.js")) => Main) =>
+    duty
+      .command(usage)
+      .description(description)
+      .addOption(json())
+      .action(runs(async () => ({ main: pick(await import("./duty.js")) })));
+  add("list", "show each duty, its next run and what it is asking", ({ list }) => list);
+  add("run <id>", "run one now, and follow it", ({ run }) => run);
+  add("logs <id> [run]", "show a run's timeline; by default the latest", ({ logs }) => logs);
+  add("cancel <id>", "stop its run", ({ cancel }) => cancel);
+  add("answer <question> <answer...>", "answer a question, or approve or reject a command", ({ answer }) => answer);
 }

@@ -19,12 +19,15 @@ export interface Config {
   sources: NamedSource[];
   manual: Manual;
   redact: Redact;
+  variables: Variables;
 }
 
 export interface LoadOptions {
   environment?: Environment;
   /** What a command does not use, and so needs no variables or keys for. */
   without?: ("judge" | "sources" | "delivery")[];
+  /** Also read the settings of `serve`. The watch does not, so that no mistake in them can stop it. */
+  serving?: boolean;
 }
 
 const FILE = "onshift.yaml";
@@ -34,10 +37,12 @@ const SECTIONS = {
   delivery: ["channels", "heartbeats", "logs"],
 };
 
+const SERVE_SECTIONS = ["duties", "chat", "panel"];
+
 /** Throws an InputError that gives the file, line and remedy of each mistake. */
 export async function loadConfig(
   workspace: Workspace,
-  { environment = process.env, without = [] }: LoadOptions = {},
+  { environment = process.env, without = [], serving = false }: LoadOptions = {},
 ): Promise<Config> {
   const text = await ifExists(readUserFile(workspace.config, FILE, LIMITS.configBytes));
   if (text === undefined) {
@@ -54,10 +59,7 @@ export async function loadConfig(
 
   const unset: Slip[] = [];
   const data = variables.fill(
-    omitting(
-      document.data,
-      without.flatMap((part) => SECTIONS[part]),
-    ),
+    omitting(document.data, [...without.flatMap((part) => SECTIONS[part]), ...(serving ? [] : SERVE_SECTIONS)]),
     unset,
   );
   const redact = () => createRedactor(variables.secrets);
@@ -81,7 +83,7 @@ export async function loadConfig(
       const remedy = "Write one in manual/*.md: what the system does, what is normal, and how it fails.";
       throw new InputError({ file: "manual/", problem: "there is no manual for the model to judge against", remedy });
     }
-    return { workspace, settings, sources, manual, redact: redact() };
+    return { workspace, settings, sources, manual, redact: redact(), variables };
   } catch (error) {
     // A message may quote a value that came from a variable.
     if (!(error instanceof InputError)) throw error;

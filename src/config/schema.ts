@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { expression, flag, identifier, orShorthand, text, timeZone } from "../core/schema.js";
+import { dutySettings } from "../duties/settings.js";
 import { heartbeatSettings } from "../heartbeats/settings.js";
 import { judgeSettings } from "../judge/settings.js";
 import { channelConfig } from "../notify/registry.js";
@@ -45,6 +46,7 @@ export const configSchema = z.strictObject({
     .record(z.string().regex(/^[\w-]+$/, "must hold only letters, digits, - and _"), channelConfig)
     .default({}),
   heartbeats: heartbeatSettings.prefault({}),
+  duties: dutySettings.prefault({}).describe("What all duties share. Only `serve` reads it."),
   host: hostSettings.prefault({}),
   logs: logSettings.prefault({}).describe("The watch's own log."),
   metrics: metricsSettings.optional().describe("The watch's own Prometheus metrics."),

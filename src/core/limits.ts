@@ -14,6 +14,7 @@ export const LIMITS = {
   manualBytes: 256 * KB,
   configBytes: 1 * MB,
   acknowledgementBytes: 64 * KB,
+  dutyBytes: 256 * KB,
   promptSignals: 150,
   toolResultCharacters: 16_000,
   alertsPerVerdict: 20,

@@ -1,15 +1,13 @@
-import { stat } from "node:fs/promises";
-import { join } from "node:path";
 import { z } from "zod";
 import { splitFrontMatter } from "../core/document.js";
-import { describeError, InputError } from "../core/errors.js";
+import { InputError } from "../core/errors.js";
 import type { Expression } from "../core/expression.js";
 import { shortHash } from "../core/hash.js";
 import { LIMITS } from "../core/limits.js";
 import { duration, expression, listOf, parsedText, text } from "../core/schema.js";
 import { parseLastMoment } from "../core/timestamp.js";
 import { SEVERITIES, type Severity } from "../core/verdict.js";
-import { ifExists, listNames, readUserFile } from "../store/files.js";
+import { folderReader } from "../store/folder.js";
 import { splitFindingId } from "./acknowledgement-file.js";
 
 export interface Acknowledgement {
@@ -81,41 +79,7 @@ export function parseAcknowledgement(file: string, content: string, zone: string
   };
 }
 
-/** Reads the folder as it is now. Only files that changed since the last call are parsed again. */
 export function acknowledgementReader(folder: string): (zone: string) => Promise<AcknowledgementFolder> {
-  type Parsed = { stamp: string; result: Acknowledgement | string };
-  let known = new Map<string, Parsed>();
-
-  async function load(name: string, zone: string): Promise<Parsed | undefined> {
-    const path = join(folder, name);
-    const file = `acknowledgements/${name}`;
-    let stamp = "";
-    try {
-      const stats = await ifExists(stat(path));
-      if (!stats?.isFile()) return undefined;
-      stamp = [stats.ino, stats.size, stats.ctimeMs, zone].join();
-      if (known.get(name)?.stamp === stamp) return known.get(name);
-      return {
-        stamp,
-        result: parseAcknowledgement(file, await readUserFile(path, file, LIMITS.acknowledgementBytes), zone),
-      };
-    } catch (error) {
-      if (error instanceof InputError) return { stamp, result: error.message };
-      return { stamp: "", result: `${file}: ${describeError(error)}` };
-    }
-  }
-
-  return async (zone) => {
-    const names = (await listNames(folder)).filter(
-      (name) => /\.(md|markdown|txt)$/i.test(name) && !/^readme\./i.test(name),
-    );
-    const loaded = await Promise.all(names.map(async (name) => [name, await load(name, zone)] as const));
-    known = new Map(loaded.flatMap(([name, parsed]) => (parsed ? [[name, parsed]] : [])));
-    const read: AcknowledgementFolder = { acknowledgements: [], problems: new Map() };
-    for (const [name, { result }] of known) {
-      if (typeof result === "string") read.problems.set(name, result);
-      else read.acknowledgements.push(result);
-    }
-    return read;
-  };
+  const read = folderReader(folder, LIMITS.acknowledgementBytes, parseAcknowledgement);
+  return (zone) => read(zone).then(({ items, problems }) => ({ acknowledgements: items, problems }));
 }

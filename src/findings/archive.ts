@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import { join } from "node:path";
+import { parseJsonLines } from "../io/json.js";
 import { listNames } from "../store/files.js";
 import type { Finding } from "./finding.js";
 
@@ -16,19 +17,9 @@ export async function readArchive(
 ): Promise<Finding[]> {
   const found: Finding[] = [];
   for (const name of (await listNames(folder)).reverse()) {
-    for (const line of (await readFile(join(folder, name), "utf8")).split("\n").reverse()) {
-      const finding = parseLine(line);
-      if (finding && wanted(finding) && found.push(finding) >= most) return found;
+    for (const finding of parseJsonLines<Finding>(await readFile(join(folder, name), "utf8")).reverse()) {
+      if (wanted(finding) && found.push(finding) >= most) return found;
     }
   }
   return found;
-}
-
-function parseLine(line: string): Finding | undefined {
-  try {
-    return JSON.parse(line) as Finding;
-  } catch {
-    // The last line is empty, and a full disk can leave half of one.
-    return undefined;
-  }
 }

@@ -24,3 +24,14 @@ function nestsDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== "object" || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, levels - 1));
 }
+
+/** onshift's own JSON lines. A line that a crash or a full disk left half written is passed over. */
+export function parseJsonLines<T>(text: string): T[] {
+  return text.split("\n").flatMap((line) => {
+    try {
+      return line ? [JSON.parse(line) as T] : [];
+    } catch {
+      return [];
+    }
+  });
+}

@@ -20,7 +20,7 @@ An alert is a claim. Code, not you, decides whether it pages: only if it is curr
 - Every signal that you cite must itself be evidence of this problem: the operator should be able to look at that one reading and see that it is wrong, or that it contradicts another cited one. Never add a healthy or unrelated signal to make up a pair. With only one witness, cite that one alone; the alert is then logged and looked into. Copy names exactly, and put the two most telling first.
 - One cause is one alert, however many symptoms it has.
 - While an open or acknowledged finding is still true, repeat its alert at every look, with the same key and signals. Leaving it out tells the operator that it has recovered. Do leave it out once it has.
-- Never duplicate a threshold monitor. If a listed monitor already pages for this same problem, put its name in covered_by. If it is shown as not firing, or the problem is more than it would tell the operator, covered_by is null.
+- Never duplicate a threshold monitor. If a listed monitor already pages for this same problem, raise the alert with its name in covered_by, and it will not page. If it is shown as not firing, or the problem is more than it would tell the operator, covered_by is null.
 
 # Your answer
 One JSON object and nothing else, with these fields:

@@ -15,7 +15,7 @@ export function renderBriefing(manual: Manual): string {
 }
 
 /** Nothing inside can close the fence, or open another. */
-function fenced(tag: string, text: string): string {
+export function fenced(tag: string, text: string): string {
   return `<${tag}>\n${text.replace(/<(?=\s*\/|[a-z])/gi, "‹")}\n</${tag}>`;
 }
 

@@ -1,5 +1,6 @@
 import type { MessageParam, ToolResultBlockParam, ToolUseBlock } from "@anthropic-ai/sdk/resources/messages";
 import { z } from "zod";
+import { limiter } from "../core/concurrency.js";
 import { describeError } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import type { Redact } from "../core/redact.js";
@@ -54,6 +55,10 @@ export interface ToolLoop {
   maxTurns: number;
   /** Asked before each turn. False when time or money is running out, and the model should conclude. */
   mayContinue?: () => boolean;
+  /** Calls of one turn run in order, for tools that change things. */
+  oneAtATime?: boolean;
+  /** Asked after each turn's tools. True when one of them has ended the job, so that no answer is needed. */
+  isOver?: () => boolean;
   redact: Redact;
   signal: AbortSignal;
   onCall?: (call: ToolCall) => void;
@@ -77,13 +82,15 @@ export async function runToolLoop(loop: ToolLoop): Promise<{ reply: ModelReply; 
     cache_control: { type: "ephemeral" },
     ...(tools.length > 0 && { tools }),
   };
+  const inTurn = limiter(loop.oneAtATime ? 1 : CALLS_PER_TURN);
   for (let turn = 1; ; turn++) {
     const reply = await loop.ask(request, loop.signal);
     const unfinished = reply.stop_reason === "tool_use" || reply.stop_reason === "pause_turn";
     if (!unfinished || request.tool_choice) return { reply, request };
 
     const uses = reply.content.filter((block) => block.type === "tool_use");
-    const results = await Promise.all(uses.map((use, index) => callTool(loop, use, index)));
+    const results = await Promise.all(uses.map((use, index) => inTurn(() => callTool(loop, use, index))));
+    if (loop.isOver?.()) return { reply, request };
     const last = turn >= loop.maxTurns || loop.mayContinue?.() === false;
     request = followUp(request, reply, last ? [...results, { type: "text", text: CONCLUDE }] : results);
     if (last) request.tool_choice = { type: "none" };
@@ -106,6 +113,7 @@ async function callTool(loop: ToolLoop, use: ToolUseBlock, index: number): Promi
     const tool = loop.tools.find(({ name }) => name === use.name);
     if (!tool) throw new Error(`There is no tool ${use.name}.`);
     if (index >= CALLS_PER_TURN) throw new Error(`At most ${CALLS_PER_TURN} calls are run in one turn.`);
+    loop.signal.throwIfAborted();
     text = await tool.run(use.input, loop.signal);
   } catch (error) {
     [text, failed] = [describeError(error), true];

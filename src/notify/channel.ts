@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Clock } from "../core/clock.js";
-import { flag, positiveDuration } from "../core/schema.js";
+import { flag, listOf, positiveDuration } from "../core/schema.js";
 import type { Message } from "./message.js";
 
 export interface SendContext {
@@ -26,6 +26,11 @@ export interface Transport {
 export const channelSettings = {
   quiet: flag.default(false).describe("Takes the notices, and pages only when every other channel fails."),
   always: flag.default(false).describe("Gets a copy of every message, instead of a turn as a fallback."),
+  topics: listOf(
+    z.string().regex(/^(finding|watch|problem|duty(:.+)?)$/, "must be finding, watch, problem, duty or duty:<id>"),
+  )
+    .optional()
+    .describe("Takes only messages about these, and is tried first for them."),
   remind: positiveDuration.optional().describe("Repeat a critical page this often until it is answered."),
 };
 

@@ -18,7 +18,7 @@ export interface Message {
   phase: "open" | "update" | "resolve";
   /** A page interrupts. A notice does not. */
   kind: "page" | "notice";
-  /** `finding` or `watch`. */
+  /** `finding`, `watch`, `problem` (one that a duty reported) or `duty:<id>`. */
   topic: string;
   severity: Severity;
   at: number;
@@ -31,6 +31,10 @@ export interface Message {
   fix?: string | undefined;
   /** Small print, such as the finding's id and how to acknowledge it. */
   footer?: string[] | undefined;
+  /** Set when it awaits an answer. A channel that can offers the options as buttons. */
+  question?: { id: string; options: string[] } | undefined;
+  /** Paths of files that go with it, such as screenshots. A channel that can uploads them. */
+  files?: string[] | undefined;
 }
 
 export function evidenceLine({ signal, value, trend, sparkline }: Evidence): string {

@@ -51,7 +51,7 @@ export class Outbox {
   constructor(private readonly parts: OutboxParts) {}
 
   /** Queues in memory. The owner's next write makes it durable, together with the change that it reports. */
-  post(message: Message, routes = routesFor(this.parts.channels())): void {
+  post(message: Message, routes = routesFor(message, this.parts.channels())): void {
     for (const route of routes) this.parts.state.parcels.push({ route, message, queuedSince: this.parts.clock.now() });
   }
 
@@ -86,7 +86,7 @@ export class Outbox {
 
   /** Since when the oldest page has waited that nobody has been told of. Copies to side channels do not count. */
   oldestPageSince(): number | undefined {
-    const hasChain = routesFor(this.parts.channels()).includes(CHAIN);
+    const hasChain = this.parts.channels().some(({ always }) => !always);
     return this.parts.state.parcels.find((parcel) => isPage(parcel) && (parcel.route === CHAIN || !hasChain))
       ?.queuedSince;
   }

@@ -16,8 +16,8 @@ function channelType<T extends z.ZodType<Omit<Channel, keyof Transport | "name">
   return settings.transform((parsed) => ({
     type: parsed.type,
     open(placement: ChannelPlacement): Channel {
-      const { quiet, always, remind, mention } = parsed;
-      return { ...create(parsed, placement), name: placement.name, quiet, always, remind, mention };
+      const { quiet, always, topics, remind, mention } = parsed;
+      return { ...create(parsed, placement), name: placement.name, quiet, always, topics, remind, mention };
     },
   }));
 }

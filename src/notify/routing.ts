@@ -4,16 +4,24 @@ import type { Message } from "./message.js";
 /** The route that tries the channels in turn. Any other route is the name of one channel. */
 export const CHAIN = "*";
 
-/** A message goes once down the chain, and once to each channel that takes a copy of everything. */
-export function routesFor(channels: Channel[]): string[] {
-  const copies = channels.filter(({ always }) => always).map(({ name }) => name);
-  return copies.length < channels.length ? [CHAIN, ...copies] : copies;
+/** A message goes once down the chain, and once to each channel that takes a copy. It always has some route. */
+export function routesFor(message: Message, channels: Channel[]): string[] {
+  const copies = channels.filter((channel) => channel.always && takes(channel, message)).map(({ name }) => name);
+  const chained = channels.some(({ always }) => !always) || (copies.length === 0 && channels.length > 0);
+  return chained ? [CHAIN, ...copies] : copies;
 }
 
 /** The channels to try, best first. Empty when the route has left the config. */
 export function channelsOn(route: string, message: Message, channels: Channel[]): Channel[] {
   if (route !== CHAIN) return channels.filter(({ name }) => name === route);
   const chain = channels.some(({ always }) => !always) ? channels.filter(({ always }) => !always) : channels;
-  const suits = (channel: Channel) => channel.quiet === (message.kind === "notice");
-  return [...chain.filter(suits), ...chain.filter((channel) => !suits(channel))];
+  const willing = chain.filter((channel) => takes(channel, message));
+  const rank = ({ quiet, topics }: Channel) =>
+    (quiet === (message.kind === "notice") ? 0 : 2) - (topics ? (quiet && message.kind === "page" ? 1 : 3) : 0);
+  // A message that no channel asks for is still not dropped.
+  return (willing.length > 0 ? willing : chain).toSorted((a, b) => rank(a) - rank(b));
+}
+
+export function takes({ topics }: Channel, { topic }: Pick<Message, "topic">): boolean {
+  return !topics || topics.includes(topic) || topics.includes(topic.split(":")[0] ?? "");
 }

@@ -133,10 +133,11 @@ function settle(series: Series, index: number): void {
   }
 }
 
-/** Change per minute into the reading at `index`. NaN where that or the one before is not a number. */
-export function paceAt({ times, values }: Series, index: number): number {
-  if (index < 1 || times[index] === times[index - 1]) return Number.NaN;
-  return ((values[index]! - values[index - 1]!) * MINUTE) / (times[index]! - times[index - 1]!);
+/** Change per minute over the `steps` readings up to the one at `index`. NaN where either end is not a number. */
+export function paceAt({ times, values }: Series, index: number, steps = 1): number {
+  const from = Math.max(0, index - steps);
+  if (times[index] === times[from]) return Number.NaN;
+  return ((values[index]! - values[from]!) * MINUTE) / (times[index]! - times[from]!);
 }
 
 /** 1 if it only rises, -1 if it only falls, else NaN. A rare step the other way is a counter's reset. */

@@ -26,8 +26,9 @@ export interface SignalView extends Reading {
 export function viewOf(reading: Reading, series: Series, at: number, surprise?: string, wanted = false): SignalView {
   const byPace = runs(series);
   const usual = knowsUsual(series) ? (byPace ? series.pace : series.level).usual : undefined;
-  const pace = byPace ? paceAt(series, series.times.length - 1) : Number.NaN;
   const deviation = deviationOf(series);
+  // A slow counter stands still between most readings, and would look stopped if its last step were shown.
+  const pace = byPace ? paceAt(series, series.times.length - 1, deviation ? 1 : 4) : Number.NaN;
   const { sinceLook } = series;
   const strayed =
     !byPace &&

@@ -1,0 +1,39 @@
+import { loadAndFollow } from "../config/reload.js";
+import { loadServeConfig, openServeSetup } from "../config/serve.js";
+import type { Config } from "../config/load.js";
+import { systemClock as clock } from "../core/clock.js";
+import { Serve } from "../duties/serve.js";
+import type { Workspace } from "../store/workspace.js";
+import type { LogLine } from "../watch/own-log.js";
+import { print } from "./output.js";
+
+export type FullSetup = ReturnType<typeof openServeSetup>;
+
+interface Options {
+  triggers: boolean;
+  log: (line: LogLine) => void;
+  /** Where a console channel writes. */
+  show?: (text: string) => void;
+  /** Given the setup at the start, and again after each edit that is taken up. */
+  onSetup?: (setup: FullSetup) => void;
+}
+
+/** Opens `serve` for a workspace whose lock the caller holds. */
+export async function openServe(
+  workspace: Workspace,
+  { triggers, log, show = print, onSetup }: Options,
+): Promise<Serve> {
+  const { first, refresh } = await loadAndFollow(workspace, () => loadServeConfig(workspace));
+  const setupOf = (config: Config) => {
+    const setup = openServeSetup(config, { clock, print: show });
+    onSetup?.(setup);
+    return setup;
+  };
+  return Serve.open({
+    setup: setupOf(first),
+    clock,
+    log,
+    triggers,
+    refresh: () => refresh().then((config) => config && setupOf(config)),
+  });
+}

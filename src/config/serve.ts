@@ -1,0 +1,71 @@
+import { fileURLToPath } from "node:url";
+import { z } from "zod";
+import { createRedactor } from "../core/redact.js";
+import type { ServeSetup } from "../duties/setup.js";
+import { namedEvent } from "../core/event.js";
+import { readArchive } from "../findings/archive.js";
+import { renderSituation } from "../judge/prompt.js";
+import { defineTool, type Tool } from "../models/tool-loop.js";
+import { History } from "../signals/history.js";
+import type { Workspace } from "../store/workspace.js";
+import { earlierFindingsTool } from "../tools/memory.js";
+import { FreshReadings } from "../tools/queries.js";
+import { glimpse } from "../watch/glimpse.js";
+import type { Setup } from "../watch/setup.js";
+import { type Config, loadConfig } from "./load.js";
+import { openModels, openSetup, type Surroundings } from "./setup.js";
+
+/** Duties that need no model run without a key, so the judge's own needs are not checked. */
+export function loadServeConfig(workspace: Workspace): Promise<Config> {
+  return loadConfig(workspace, { serving: true, without: ["judge"] });
+}
+
+/** `watch` is the watch's own setup, opened a second time for reading: `serve` shares nothing live with it. */
+export function openServeSetup(
+  config: Config,
+  surroundings: Surroundings,
+): ServeSetup & { config: Config; watch: Setup } {
+  const { settings, workspace, variables } = config;
+  const { judge, duties } = settings;
+  const watch = openSetup(config, surroundings);
+  const { api, prices } = openModels(settings, surroundings.clock);
+  let { redact } = config;
+  return {
+    config,
+    watch,
+    workspace,
+    name: settings.name,
+    timezone: settings.timezone,
+    settings: duties,
+    channels: watch.channels,
+    api: judge.api_key ? api : undefined,
+    credentials: { apiKey: judge.api_key, baseUrl: judge.base_url },
+    prices,
+    defaultModel: judge.deep,
+    readable: judge.read,
+    mcp: { ...judge.mcp, ...duties.mcp },
+    watchTools: () => watchTools(watch, workspace, surroundings),
+    self: [process.execPath, fileURLToPath(new URL("../cli/main.js", import.meta.url))],
+    redact: (text) => redact(text),
+    fill(data, slips, path) {
+      const filled = variables.fill(data, slips, path);
+      redact = createRedactor(variables.secrets);
+      return filled;
+    },
+    close: watch.close,
+  };
+}
+
+function watchTools(setup: Setup, workspace: Workspace, { clock }: Surroundings): Tool[] {
+  const description = "Reads every signal now, with its usual range, and lists the watch's open findings.";
+  const snapshot = defineTool("snapshot", description, z.object({}), async () => {
+    const { situations, discoveryFailure } = await glimpse(setup, workspace, clock);
+    return situations.map(renderSituation).join("\n\n") || (discoveryFailure ?? "Nothing is live.");
+  });
+  const reader = { event: namedEvent(setup.name), history: new History(), clock };
+  return [
+    snapshot,
+    earlierFindingsTool((most, wanted) => readArchive(workspace.closedFindings, most, wanted), setup.timezone),
+    ...new FreshReadings(new Map(), setup.redact).queryTools(setup.sources, reader),
+  ];
+}

@@ -1,0 +1,71 @@
+import { type Action, forbids, type Pattern, parsePattern, permits } from "./pattern.js";
+
+export interface Permissions {
+  allow: Pattern[];
+  deny: Pattern[];
+  /** Commands that a run may ask the operator to approve. */
+  approve: Pattern[];
+}
+
+/** Denied to every duty, approved or not. `duties.blocklist` adds to it. */
+export const BLOCKLIST = [
+  ...["exec", "port-forward", "attach", "cp", "debug", "proxy"].map((verb) => `run(kubectl ${verb})`),
+  ...["sudo", "doas", "pkexec"].map((program) => `run(${program})`),
+  // Only a person acknowledges, mutes, approves or starts other work.
+  ...["ack", "mute", "feedback", "duty", "init", "tick", "serve"].map((command) => `run(onshift ${command})`),
+].map(parsePattern);
+
+const KUBECTL_SCOPE = "-n --namespace --namespace=* -A --all-namespaces -l --selector=*";
+
+/**
+ * Nothing here can change anything, whatever its arguments, which is why flags are listed. Git is read through its
+ * tools, since a repository's config can make the program run others. `kubectl get` cannot print a secret's data.
+ */
+export const READ_ONLY: Permissions = {
+  allow: [
+    ...[
+      "list_files",
+      "search_files",
+      "read_file",
+      "git_log",
+      "git_diff",
+      "snapshot",
+      "query_source",
+      "earlier_findings",
+    ],
+    `run(kubectl get [${KUBECTL_SCOPE} --no-headers --output=wide] *)`,
+    `run(kubectl logs [${KUBECTL_SCOPE} -c --previous --timestamps --tail=* --since=*] *)`,
+    `run(kubectl top [${KUBECTL_SCOPE} --containers] *)`,
+    "run(df [-h -i] *)",
+    "run(uptime)",
+  ].map(parsePattern),
+  deny: [],
+  approve: [],
+};
+
+export function combine(parts: Permissions[]): Permissions {
+  return {
+    allow: parts.flatMap(({ allow }) => allow),
+    deny: parts.flatMap(({ deny }) => deny),
+    approve: parts.flatMap(({ approve }) => approve),
+  };
+}
+
+/** Why an action is refused, if it is. `granted` is what may allow it; deny always wins. */
+export function refusal(
+  action: Action,
+  { deny }: Permissions,
+  granted: Pattern[] | "by the operator",
+): string | undefined {
+  const denial = [...BLOCKLIST, ...deny].find((pattern) => forbids(pattern, action));
+  if (denial) return `denied by ${denial.text}`;
+  if (granted === "by the operator" || granted.some((pattern) => permits(pattern, action))) return undefined;
+  return "not allowed for this duty";
+}
+
+/** Whether some use of a tool could be allowed. The others are not even offered to the model. */
+export function mayUse(tool: string, { allow, deny }: Permissions): boolean {
+  const action = { tool, words: [] };
+  const covers = (pattern: Pattern) => permits({ ...pattern, words: undefined }, action);
+  return allow.some(covers) && !deny.some((pattern) => !pattern.words && forbids(pattern, action));
+}

@@ -1,0 +1,156 @@
+import { mkdir } from "node:fs/promises";
+import { delimiter, isAbsolute, resolve } from "node:path";
+import { z } from "zod";
+import type { Clock } from "../core/clock.js";
+import { limiter } from "../core/concurrency.js";
+import { describeError, Failure } from "../core/errors.js";
+import { clip, printable } from "../core/text.js";
+import { type Exit, run as execute } from "../io/exec.js";
+import type { Account } from "../models/budget.js";
+import type { Duty } from "./duty.js";
+import { Fence, isWithin, realPath } from "./fence.js";
+import type { Problem } from "./messages.js";
+import type { Action, Pattern } from "./pattern.js";
+import { refusal } from "./permissions.js";
+import { showCommand } from "./questions.js";
+import type { Runs, Step } from "./runs.js";
+import { availableSandbox, confine, RUN_MARKER, type SandboxKind } from "./sandbox.js";
+import type { ServeSetup } from "./setup.js";
+import type { DutyState, ExactCommand, Job } from "./state.js";
+
+export interface RunParts {
+  duty: Duty;
+  job: Job;
+  setup: ServeSetup;
+  clock: Clock;
+  runs: Runs;
+  /** Capped at the duty's `budget_usd`. */
+  account: Account;
+  openProblems: DutyState["problems"];
+  /** Aborts at the timeout, or on cancelling. */
+  signal: AbortSignal;
+}
+
+/** How a run chose to end, other than by giving its answer. */
+export type Ending =
+  { type: "question"; text: string; options: string[]; command?: ExactCommand } | { type: "failure"; text: string };
+
+/** A command, as a model asks for one. */
+export const commandInput = z.object({
+  command: z
+    .array(z.string())
+    .min(1)
+    .describe("The program, then each argument. No shell reads it, so there are no pipes, globs or variables."),
+  folder: z.string().optional().describe("Where to run it, below the working folder."),
+});
+
+/** Does a duty's work and gives its output. It throws if the run has failed. */
+export type Runner = (run: Run) => Promise<string>;
+
+/** A run in progress: what every runner works through, and so where the guardrails are. */
+export class Run {
+  ending: Ending | undefined;
+  /** By key. `over` resolves it. They are told when the run ends. */
+  readonly problems = new Map<string, Problem & { over: boolean }>();
+  /** Where commands start, and the only place where files can be written beside the artifacts. */
+  readonly workdir: string;
+  readonly artifacts: string;
+  readonly fence: Fence;
+  sandbox: SandboxKind = "none";
+  private readonly inOrder = limiter(1);
+  private readonly closers: (() => Promise<unknown>)[] = [];
+
+  constructor(readonly parts: RunParts) {
+    const { duty, job, runs, setup } = parts;
+    this.artifacts = realPath(runs.artifactsOf(duty.id, job.id));
+    this.workdir = duty.workdir ? realPath(duty.workdir) : this.artifacts;
+    this.fence = new Fence(setup.workspace, [...new Set([this.artifacts, this.workdir])]);
+  }
+
+  async prepare(): Promise<void> {
+    const { duty, setup } = this.parts;
+    const touched = duty.workdir && new Fence(setup.workspace, []).touched(duty.workdir);
+    if (touched)
+      throw new Failure(`its workdir overlaps ${touched}, which no duty may write to. Give it a folder of its own`);
+    await mkdir(this.workdir, { recursive: true });
+    this.sandbox = await availableSandbox();
+  }
+
+  /** Adds to the timeline, which others can follow as it grows. */
+  note(kind: Step["kind"], text: string, detail?: string): void {
+    const { duty, job, runs, clock } = this.parts;
+    const step = { at: clock.now(), kind, text: this.clean(text, 2000), detail: detail && this.clean(detail, 16_000) };
+    // A timeline that cannot be written is no reason to abandon work that is half done.
+    void this.inOrder(() => runs.addStep(duty.id, job.id, step)).catch(() => {});
+  }
+
+  clean(text: string, limit: number): string {
+    return clip(printable(this.parts.setup.redact(text.slice(0, 2 * limit))).trim(), limit);
+  }
+
+  /** Throws unless the action may go ahead. Any error in finding that out denies it too. */
+  authorise(action: Action, granted: Pattern[] | "by the operator", paths?: { words: string[]; cwd: string }): void {
+    let why: string | undefined;
+    try {
+      why = this.ending ? "the run has ended" : refusal(action, this.parts.duty.permissions, granted);
+      why ??= paths && this.fence.breach(paths.words, paths.cwd);
+    } catch (error) {
+      why = `it could not be checked (${describeError(error)})`;
+    }
+    if (!why) return;
+    this.note("denied", `${action.tool}(${showCommand(action.words)}): ${why}`);
+    throw new Failure(`Denied: ${why}.`, { kind: "permanent" });
+  }
+
+  /** Checks and runs a command: no shell, a minimal environment, and the sandbox where there is one. */
+  async command(
+    { argv, cwd }: ExactCommand,
+    granted: Pattern[] | "by the operator",
+    signal = this.parts.signal,
+  ): Promise<Exit> {
+    this.authorise({ tool: "run", words: argv }, granted, { words: argv, cwd });
+    this.note("command", showCommand(argv));
+    const program =
+      argv[0] === "onshift" ? [...this.parts.setup.self, "--dir", this.fence.root, ...argv.slice(1)] : argv;
+    const exit = await execute({ argv: this.confined(program), cwd, env: this.environment(), signal });
+    this.note("note", `exit ${exit.code ?? "by signal"}`, tail(exit.stdout + exit.stderr, 8000));
+    return exit;
+  }
+
+  /** Throws unless the path is below the working folder. */
+  below(path = "."): string {
+    const real = realPath(resolve(this.workdir, path));
+    if (!isWithin(this.workdir, real)) throw new Failure(`Denied: ${path} is outside the working folder.`);
+    return real;
+  }
+
+  confined(argv: string[]): string[] {
+    return confine(this.sandbox, argv, this.fence);
+  }
+
+  /** A relative folder on PATH would let a file that the run wrote pass for an allowed program. */
+  environment(): Record<string, string> {
+    const { duty, job } = this.parts;
+    const PATH = (process.env.PATH ?? "")
+      .split(delimiter)
+      .filter((folder) => isAbsolute(folder))
+      .join(delimiter);
+    return { PATH, ...duty.env, [RUN_MARKER]: job.id, ONSHIFT_ARTIFACTS: this.artifacts };
+  }
+
+  onClose(close: () => Promise<unknown>): void {
+    this.closers.push(close);
+  }
+
+  async close(): Promise<void> {
+    await Promise.allSettled(this.closers.map((close) => close()));
+    await this.inOrder(async () => {});
+  }
+}
+
+/** The end of some output, which is where failures are. It starts at a line, so that no secret is cut in half. */
+export function tail(text: string, limit: number): string {
+  return text.length <= limit
+    ? text
+    : `(earlier output left out)\n${text.slice(-limit).replace(/^\S*/, "").trimStart()}`;
+}
