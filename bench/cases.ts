@@ -100,5 +100,5 @@ export type Replayed = Awaited<ReturnType<typeof replayCase>>;
 /** In the rendered prompt, a signal's line is followed by indented ones, of which one may be its history. */
 function signalsWithHistory(prompt: string): Set<string> {
   const blocks = prompt.split(/\n(?! )/).filter((block) => block.includes("\n  history"));
-  return new Set(blocks.map((block) => block.slice(0, block.indexOf(" ["))));
+  return new Set(blocks.map((block) => block.slice(0, block.search(/ \[|\|/))));
 }

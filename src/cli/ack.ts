@@ -16,11 +16,11 @@ export async function main(options: CommonOptions & Omit<Proposal, "finding">, f
   const readings = async (): Promise<Map<string, Readings>> =>
     (await recentReadings(workspace, state, now)) ?? (await import("./glimpse.js")).currentReadings(options.dir);
   const { draft, checks, warnings } = await draftAcknowledgement({ ...options, finding }, { state, readings, now });
-  const file = `acknowledgements/${await writeAcknowledgement(workspace.acknowledgements, draft)}`;
+  const { file, replaced } = await writeAcknowledgement(workspace.acknowledgements, draft);
 
-  if (options.json) return printJson({ finding: draft.finding, file, checks, warnings });
+  if (options.json) return printJson({ finding: draft.finding, file, replaced, checks, warnings });
   print(
-    `Acknowledged ${draft.finding}, in ${file}.`,
+    `Acknowledged ${draft.finding}, in ${file}${replaced ? ", in place of the earlier one" : ""}.`,
     ...checks.map(({ holds, text }) => (holds === false ? text : paint("yellow", text))),
     ...warnings.map((warning) => paint("yellow", warning)),
   );

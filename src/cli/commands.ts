@@ -11,6 +11,11 @@ function runs(load: () => Promise<{ main: Main }>) {
   };
 }
 
+async function asDaemon(load: () => Promise<{ main: Main }>) {
+  (await import("./small-heap.js")).keepHeapSmall();
+  return load();
+}
+
 const json = () => new Option("--json", "print JSON");
 const judge = () => new Option("--judge <judge>", "who judges").choices(["baseline", "anthropic"]);
 
@@ -20,7 +25,7 @@ export function addCommands(program: Command): void {
     .command("run")
     .description("keep watch until stopped")
     .option("--shadow", "judge and log, but send no page and no heartbeat")
-    .action(runs(() => import("./run.js")));
+    .action(runs(() => asDaemon(() => import("./run.js"))));
   program
     .command("tick")
     .description("take one full tick now")
@@ -155,7 +160,19 @@ export function addCommands(program: Command): void {
   program
     .command("serve")
     .description("run duties, chat and the panel, beside the watch")
-    .action(runs(() => import("./serve.js")));
+    .action(runs(() => asDaemon(() => import("./serve.js"))));
+  program
+    .command("digest")
+    .description("sum up pages, recurring FYIs and spend; costs no tokens")
+    .option("--days <count>", "how far back to look, up to 31", "1")
+    .addOption(json())
+    .action(runs(() => import("./digest.js")));
+  program
+    .command("archive")
+    .description("commit the findings log and run records to a git repository, and push")
+    .argument("<folder>", "the repository; it is made if there is none")
+    .addOption(json())
+    .action(runs(() => import("./archive.js")));
   addDutyCommands(program.command("duty").description("list, run and answer duties"));
 }
 
@@ -167,6 +184,11 @@ function addDutyCommands(duty: Command): void {
       .addOption(json())
       .action(runs(async () => ({ main: pick(await import("./duty.js")) })));
   add("list", "show each duty, its next run and what it is asking", ({ list }) => list);
+  duty
+    .command("add [template]")
+    .description("add a duty from a template, or list the templates")
+    .addOption(json())
+    .action(runs(() => import("./duty-add.js")));
   add("run <id>", "run one now, and follow it", ({ run }) => run);
   add("logs <id> [run]", "show a run's timeline; by default the latest", ({ logs }) => logs);
   add("cancel <id>", "stop its run", ({ cancel }) => cancel);

@@ -2,6 +2,7 @@ import { loadConfig } from "../config/load.js";
 import { InputError } from "../core/errors.js";
 import { count, oneLine } from "../core/text.js";
 import { isoTime, localDateTime } from "../core/time.js";
+import { redactorFor } from "../config/variables.js";
 import { type Case, FACTS_FILE, labelFinding, labelMissed, parseMoment, recordFact } from "../watch/feedback.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { lastState } from "./stored.js";
@@ -41,7 +42,9 @@ export async function main(options: Options, words: string[]): Promise<void> {
   if (options.missed !== undefined)
     pinned = await labelMissed(desk, parseMoment(options.missed, zone, desk.now), options.event);
   const about = pinned?.finding ? `About ${pinned.finding.key}: ` : "";
-  const fact = sentence ? await recordFact(desk, about + sentence, zone) : undefined;
+  const fact = sentence
+    ? await recordFact(desk, (await redactorFor(desk.workspace.env))(about + sentence), zone)
+    : undefined;
 
   if (options.json) {
     const shown = pinned && { ...pinned, at: isoTime(pinned.at), givenAt: isoTime(pinned.givenAt) };

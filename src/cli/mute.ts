@@ -1,6 +1,6 @@
+import { redactorFor } from "../config/variables.js";
 import { DAY, formatDuration, parseDuration } from "../core/duration.js";
 import { InputError } from "../core/errors.js";
-import { createRedactor } from "../core/redact.js";
 import { clip, oneLine } from "../core/text.js";
 import { isoTime } from "../core/time.js";
 import { addMute, removeMutes } from "../findings/mute.js";
@@ -13,7 +13,7 @@ export async function main(
   options: CommonOptions & { reason: string; finding?: string },
   length: string,
 ): Promise<void> {
-  const { mutes } = existingWorkspace(options.dir);
+  const { mutes, env } = existingWorkspace(options.dir);
   const finding = options.finding && (await openFinding(options.dir, options.finding));
   if (length.toLowerCase() === "off") {
     await removeMutes(mutes, (mute) => finding === undefined || mute.finding === finding);
@@ -32,7 +32,7 @@ export async function main(
     });
   }
   const at = Date.now();
-  const reason = clip(oneLine(createRedactor()(options.reason)), 200);
+  const reason = clip(oneLine((await redactorFor(env))(options.reason)), 200);
   await addMute(mutes, { at, until: at + ms, reason, finding });
   if (options.json) printJson({ until: isoTime(at + ms), reason, finding: finding ?? null });
   else print(`${finding ?? "All pages"} muted for ${formatDuration(ms)}. What is still wrong then will page.`);

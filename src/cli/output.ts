@@ -17,6 +17,7 @@ export function printJson(value: unknown): void {
 /** `4m ago`, or `in 30s`. */
 export function relative(time: string, now: number): string {
   const ms = Math.round((Date.parse(time) - now) / 1000) * 1000;
+  if (ms === 0) return "now";
   return ms > 0 ? `in ${formatDuration(ms)}` : `${formatDuration(-ms)} ago`;
 }
 

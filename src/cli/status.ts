@@ -30,7 +30,7 @@ export async function main({ dir, json }: CommonOptions): Promise<number> {
 function headline({ name, shift, impaired, last_glance_at: glanced }: Status, shadow: boolean, now: number): string {
   const standing = {
     on: paint(impaired ? "red" : "green", "on shift"),
-    ticks: "run a tick at a time",
+    ticks: "no daemon, single ticks only",
     stopped: paint("yellow", "stopped"),
     down: paint("red", "DOWN: it did not stop cleanly, and is not glancing"),
   }[shift];

@@ -2,6 +2,7 @@ import { parse } from "dotenv";
 import type { Slip } from "../core/conform.js";
 import { InputError } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
+import { createRedactor, type Redact } from "../core/redact.js";
 import { nearest } from "../core/text.js";
 import { ifExists, readUserFile } from "../store/files.js";
 
@@ -98,4 +99,11 @@ function secretsInUrl(text: string, wholeIsSecret: boolean): string[] {
   const token = pathname.split("/").findLast(Boolean) ?? "";
   const decoded = new URLSearchParams(`=${password.replaceAll("+", "%2B")}`).get("") ?? "";
   return [password, decoded, wholeIsSecret && token.length >= 16 ? token : ""];
+}
+
+/** For text that a command stores without reading the config. It knows every variable that is named like a secret. */
+export async function redactorFor(envFile: string): Promise<Redact> {
+  const variables = await Variables.read(envFile, process.env);
+  for (const name of Object.keys(process.env)) if (!/^(OLD)?PWD$/.test(name)) variables.get(name);
+  return createRedactor(variables.secrets);
 }

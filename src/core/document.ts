@@ -30,6 +30,10 @@ export class UserDocument {
         const problem = "this is a Markdown code fence";
         throw new InputError({ file, line: this.lineAt(fence), problem, remedy: "Remove the lines of ```." });
       }
+      if (/[{,]\s*\w+: *\$\{/.test(indented.split("\n")[this.lines.linePos(error.pos[0]).line - 1] ?? "")) {
+        const problem = "inside { }, a value that holds a variable must be in quotes";
+        throw new InputError({ file, line: this.lineAt(error.pos[0]), problem, remedy: 'Write "${NAME}".' });
+      }
       const remedy =
         SYNTAX_REMEDIES[error.code] ?? "Check the indentation, and quote a value that holds : { } [ ] or #.";
       // The parser's message can go on to quote the line, which may hold a secret.

@@ -54,7 +54,10 @@ export function parseExpression(text: string): Expression {
     const { error } = program.check();
     if (error) throw error;
   } catch (error) {
-    throw new Error(firstLine(error), { cause: error });
+    const hint = /\b(and|or|not)\b|[^=!<>]=[^=]/i.test(text)
+      ? ". Write && for and, || for or, ! for not and == for equals"
+      : "";
+    throw new Error(firstLine(error) + hint, { cause: error });
   }
   const paths = namedPaths(program.ast, new Set());
   const signals = [...new Set(paths.map(([first, second]) => (second ? `${first}.${second}` : `derived.${first}`)))];

@@ -15,7 +15,7 @@ const SHAPES = [
   /(\bbearer +)(?=[\w.~+/-]{0,60}[\d._~+/=-])[\w.~+/=-]{8,}/gi,
   /(\bauthorization["']? ?[:=] ?["']?(?:[a-z]+ )?)[\w.~+/=-]{8,}/gi,
   /(\b(?:set-)?cookie: )[^\n]+/gi,
-  /((?:password|passwd|pwd|passphrase|secret|token|(?:api|access|private|secret|routing)[_-]?key)\\?["']? {0,3}[:=] {0,3})(?!\[redacted\])(?:\\?"[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"'&,;)}\]]+)/gi,
+  /((?:password|passwd|pwd|passphrase|secret|token|(?:api|access|private|secret|routing)[_-]?key)\\?["']? {0,3}[:=] {0,3})(?!\[redacted\]|(?:the|there|is|must|has|it|no|not) [a-z])(?:\\?"[^"\n]{1,500}"|'[^'\n]{1,500}'|[^\s"'&,;)}\]]+)/gi,
   /([?&](?:key|sig|signature|auth|x-amz-signature|x-amz-credential)=)[^\s&"']+/gi,
   /()\b(?:sk-[\w-]{20,}|[sr]k_(?:live|test)_\w{10,}|xox[a-z]-[\w-]{10,}|xapp-[\w-]{10,}|gh[pousr]_\w{20,})/g,
   /()\b(?:github_pat_\w{20,}|glpat-[\w-]{20,}|npm_\w{30,}|hc[rw]_\w{28}|(?:AKIA|ASIA)[A-Z\d]{16}|AIza[\w-]{35})/g,

@@ -4,7 +4,7 @@ const formats = new Map<string, Intl.DateTimeFormat>();
 let remembered = { zone: "", quarter: Number.NaN, offset: 0 };
 
 /** How far a zone is ahead of UTC. Zones change on quarter hours only, so one answer serves fifteen minutes. */
-function zoneOffset(at: number, zone: string): number {
+export function zoneOffset(at: number, zone: string): number {
   if (zone === "UTC") return 0;
   const quarter = Math.floor(at / (15 * MINUTE));
   if (remembered.zone === zone && remembered.quarter === quarter) return remembered.offset;

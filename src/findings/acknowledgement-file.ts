@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { slug } from "../core/text.js";
 import { replaceFile } from "../store/files.js";
@@ -32,12 +33,13 @@ export function renderAcknowledgement({ cause, ...settings }: AcknowledgementDra
   return ["---", ...lines, "---", cause.trim(), ""].join("\n");
 }
 
-/** Replaces any earlier acknowledgement that was written this way for the same finding. Returns the file's name. */
-export async function writeAcknowledgement(folder: string, draft: AcknowledgementDraft): Promise<string> {
+/** Replaces any earlier acknowledgement that was written this way for the same finding. Returns the file's name, and whether it did. */
+export async function writeAcknowledgement(folder: string, draft: AcknowledgementDraft) {
   const { event, key } = splitFindingId(draft.finding);
   const name = `${event === undefined ? "" : `${fileNameFor(event)}--`}${fileNameFor(key)}.md`;
+  const replaced = existsSync(join(folder, name));
   await replaceFile(join(folder, name), renderAcknowledgement(draft));
-  return name;
+  return { file: `acknowledgements/${name}`, replaced };
 }
 
 /** JSON is YAML. Only text that YAML cannot take for anything else goes without quotes. */

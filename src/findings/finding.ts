@@ -30,8 +30,8 @@ export interface Finding {
     | { severity: Severity; raisedSince: number; reminders: { channel: string; remindedSince: number }[] }
     | undefined;
   dismissed?: { severity: Severity; reason: string; dismissedSince: number } | undefined;
-  /** The last tick held its page back, for want of a deep look's confirmation. */
-  unconfirmed?: boolean | undefined;
+  /** The last tick would have paged, but for this. */
+  deferred?: "unconfirmed" | "muted" | undefined;
   /** A deep look has seen it, so it is no longer new. */
   examined?: boolean | undefined;
   /** The run of valid verdicts that have not had it. */

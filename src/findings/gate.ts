@@ -159,13 +159,17 @@ function repetition(claim: Claim, finding: Finding | undefined, now: number): Ru
 }
 
 function wait(claim: Claim, finding: Finding | undefined): Ruling | undefined {
-  if (claim.look !== "unconfirmed" || finding?.unconfirmed) return undefined;
+  if (claim.look !== "unconfirmed" || finding?.deferred === "unconfirmed") return undefined;
   return hold("unconfirmed", "unconfirmed by the deep look; it pages if the next tick repeats it");
 }
 
 function page(claim: Claim, finding: Finding | undefined): Ruling {
   const raised = finding?.raised;
-  if (!raised) return { hold: undefined, reason: "current, material and corroborated" };
+  if (!raised)
+    return {
+      hold: undefined,
+      reason: `current, material and corroborated${claim.look === "unconfirmed" ? ", and repeated though unconfirmed" : ""}`,
+    };
   return {
     hold: undefined,
     reason: moreSevere(claim.severity, raised.severity) ? `now ${claim.severity}` : "materially worse",

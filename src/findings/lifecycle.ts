@@ -1,3 +1,4 @@
+import { HOUR } from "../core/duration.js";
 import { type Readings, signalOf } from "../core/reading.js";
 import { moreSevere } from "../core/verdict.js";
 import { citationOf, type Ending, type Finding, isPressing } from "./finding.js";
@@ -48,7 +49,7 @@ export function recordDecision(findings: Finding[], event: string, decision: Dec
     .filter(Boolean)
     .slice(0, MOST_CITATIONS);
   finding.reason = decision.reason;
-  finding.unconfirmed = hold === "unconfirmed";
+  finding.deferred = hold === "unconfirmed" || hold === "muted" ? hold : undefined;
   if (isPressing(claim)) {
     finding.seenAt = now;
     finding.clear = undefined;
@@ -81,7 +82,7 @@ export function countVerdict(
   const ended: [Finding, Ending][] = [];
   for (const finding of findings) {
     const own = decisions.filter(({ id }) => id === finding.id);
-    if (own.length === 0) finding.unconfirmed = undefined;
+    if (own.length === 0) finding.deferred = undefined;
     if (own.some(({ claim }) => isPressing(claim))) continue;
     const cited = finding.signals.map((name) => readings.get(name) ?? readings.get(signalOf(name)));
     if (cited.includes(undefined)) ended.push([finding, "signals left the config"]);
@@ -97,7 +98,8 @@ export function countVerdict(
   return ended;
 }
 
-/** The signals whose usual range must not move. What is acknowledged is accepted, and may become usual. */
-export function frozenSignals(findings: Finding[]): Set<string> {
-  return new Set(findings.flatMap(({ status, signals }) => (status === "acknowledged" ? [] : signals)));
+/** The signals whose usual range must not move. An acknowledged finding stays for good, so it counts only while seen. */
+export function frozenSignals(findings: Finding[], now: number): Set<string> {
+  const present = ({ status, seenAt }: Finding) => status !== "acknowledged" || now - seenAt < HOUR / 2;
+  return new Set(findings.filter(present).flatMap(({ signals }) => signals));
 }

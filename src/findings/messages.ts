@@ -55,7 +55,7 @@ export function pageMessage(
     ].filter((paragraph) => typeof paragraph === "string"),
     evidence,
     fix: claim.suggested_fix || undefined,
-    footer: [`Finding ${id}`, howToAcknowledge(id), ...(caveat ? [caveat] : [])],
+    footer: [`Finding ${id}`, ...howToAnswer(id, caveat)],
   };
 }
 
@@ -107,7 +107,7 @@ export function reminder(finding: Finding, evidence: Evidence[], occasion: Occas
     paragraphs: [finding.reasoning],
     evidence,
     fix: finding.fix || undefined,
-    footer: [`Finding ${finding.id}`, howToAcknowledge(finding.id), ...(caveat ? [caveat] : [])],
+    footer: [`Finding ${finding.id}`, ...howToAnswer(finding.id, caveat)],
   };
 }
 
@@ -115,8 +115,10 @@ function notice(key: string, phase: Message["phase"], { now }: Occasion) {
   return { key, phase, kind: "notice", topic: "finding", severity: "info", at: now } as const;
 }
 
-/** The id comes from telemetry, and this line will be pasted into a shell. */
-function howToAcknowledge(id: string): string {
+function howToAnswer(id: string, caveat: string | undefined): string[] {
+  // The id comes from telemetry, and this line will be pasted into a shell.
   const word = /^\w[\w./-]*$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
-  return `Acknowledge: onshift ack ${word} --cause "…" --if "it gets worse"`;
+  const command = `Acknowledge: onshift ack ${word} --cause "…"`;
+  // A judge with a caveat is no model, and cannot read a condition in prose.
+  return caveat ? [`${command} --when "…"`, caveat] : [`${command} --if "it gets worse"`];
 }

@@ -81,8 +81,10 @@ export function followConditions(scope: AcknowledgementScope, readings: Readings
     if (!condition) continue;
     const own = (progress[hash] ??= {});
     const holds = checkCondition(condition, readings);
-    own.unknown =
-      typeof holds === "string" && live ? { reason: holds, unknownSince: own.unknown?.unknownSince ?? now } : undefined;
+    // A name that is no signal's is a slip of the pen, and waiting will not mend it.
+    const misspelt = condition.signals.some((name) => !readings.has(name));
+    const unknownSince = own.unknown?.unknownSince ?? (misspelt ? now - scope.patience : now);
+    own.unknown = typeof holds === "string" && live ? { reason: holds, unknownSince } : undefined;
     if (typeof holds === "string") continue;
     own.trueSince = holds ? (own.trueSince ?? now) : undefined;
     if (own.trueSince === undefined || now - own.trueSince < length) continue;

@@ -26,7 +26,7 @@ export const heartbeatSettings = z.strictObject({
     })
     .optional(),
   api: z
-    .strictObject({ url: httpUrl.default("https://healthchecks.io/api/v3"), api_key: apiKey })
+    .strictObject({ url: httpUrl.default("https://healthchecks.io/api/v3"), api_key: apiKey.optional() })
     .optional()
     .describe("A read-only key, to confirm that pings count. Default: the witness's."),
 });
@@ -48,8 +48,8 @@ export interface Heartbeats {
 }
 
 export function managementFor({ api, witness }: HeartbeatSettings, clock: Clock, send: Send = request) {
-  const access = api ?? witness;
-  return access && new Management(access.url, access.api_key, clock, send);
+  const [url, key] = [api?.url ?? witness?.url, api?.api_key ?? witness?.api_key];
+  return url && key ? new Management(url, key, clock, send) : undefined;
 }
 
 export function openHeartbeats(settings: HeartbeatSettings, clock: Clock, send: Send = request): Heartbeats {

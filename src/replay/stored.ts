@@ -59,11 +59,19 @@ export async function replayRecords(
     const { situation } = current;
     const { at, event, signals, monitors, timezone } = situation;
     clock.jump(at - clock.now());
+    shift.clock.catchUp();
     shift.setup = { ...run.setup, timezone };
     const owner = (state.events[event.id] = ownerOf(situation, state.events[event.id]));
     const readings: Readings = new Map(signals.map((view) => [view.name, view]));
     const blind = signals.every(({ name, unknown }) => unknown !== undefined || name.startsWith("event."));
-    const snapshot = { at, readings, blind, failures: new Map() };
+    const snapshot = {
+      at,
+      readings,
+      blind,
+      failures: new Map(),
+      lostSignals: new Map(),
+      monotonic: shift.clock.monotonic(),
+    };
     shift.sights.set(event.id, { history: new RecordedHistory(signals), snapshot, historySavedAt: 0 });
     shift.outlook.monitors = monitors;
     await readAnswers(shift);

@@ -2,12 +2,15 @@ import { dictionary } from "../core/dictionary.js";
 import { MINUTE } from "../core/duration.js";
 import { LIMITS } from "../core/limits.js";
 import type { Reading, Readings } from "../core/reading.js";
-import { extend, reviveSeries, type Series, shiftSeries, startSeries } from "./series.js";
-import { deviationOf, surpriseOf } from "./surprise.js";
+import { extend, pointsOf, reviveSeries, type Series, shiftSeries, startSeries } from "./series.js";
+import { deviationOf, stirOf, surpriseOf } from "./surprise.js";
 import { type SignalView, viewOf } from "./view.js";
 
 /** How long a row that has left its table still reads as absent. */
 const VANISHED_ROW_KEPT = 30 * MINUTE;
+
+const WITH_HISTORY = 12;
+const SHORT_HISTORY = 5;
 
 export interface StoredHistory {
   version: 1;
@@ -64,6 +67,7 @@ export class History {
       const series = this.series.get(name) ?? startSeries(this.lastAt);
       views.push(viewOf(reading, series, this.lastAt, this.surprises.get(name), wanted.has(name)));
     }
+    this.addShortHistories(views);
     return views;
   }
 
@@ -81,6 +85,22 @@ export class History {
       surprises: [...this.surprises],
       memory: this.memory,
     };
+  }
+
+  /** Faults begin inside the usual range. So that one can be seen coming, the signals that move most get a history too. */
+  private addShortHistories(views: SignalView[]): void {
+    let places = WITH_HISTORY;
+    const stirring: { view: SignalView; series: Series; stir: number }[] = [];
+    for (const view of views) {
+      const series = this.series.get(view.name);
+      const stir = series && view.evidence && !view.points ? stirOf(series) : 0;
+      if (view.points) places--;
+      else if (series && stir > 0) stirring.push({ view, series, stir });
+    }
+    for (const { view, series } of stirring.sort((a, b) => b.stir - a.stir).slice(0, Math.max(0, places))) {
+      view.points = pointsOf(series, this.lastAt, SHORT_HISTORY);
+      view.stirring = true;
+    }
   }
 
   private seriesFor({ name, cell }: Reading, at: number): Series {

@@ -25,17 +25,22 @@ export function renderSignals(views: SignalView[], at: number): string {
   if (featured.size > 0) lines.push("Unusual, or cited by an open finding:");
   for (const view of featured) lines.push(...inFull(view, originsOf(view), at), ...detailOf(view));
   if (others.length > 0) {
-    lines.push(featured.size > 0 ? "\nOther signals:" : "No signal is statistically unusual.");
+    lines.push(
+      featured.size > 0 ? "\nOther signals:" : "Signals, of which none that could be read is statistically unusual:",
+    );
     lines.push("name|origin|now|since last look|usual|yesterday|unchanged for|meaning");
   }
-  for (const view of others) lines.push(inBrief(view, originsOf(view)), ...detailOf(view));
+  for (const view of others) {
+    const history = view.stirring && view.points ? [`  history, ${renderPoints(view.points, at)}`] : [];
+    lines.push(inBrief(view, originsOf(view)), ...history, ...detailOf(view));
+  }
   if (views.length > shown.size) lines.push(leftOut(ranked.slice(shown.size)));
   return lines.join("\n");
 }
 
 /** Among ordinary readings, the unknown come first and the cells of tables last. */
 function priority(view: SignalView): number {
-  return attention(view) || (view.unknown !== undefined ? 0.5 : view.cell ? 0 : 0.25);
+  return attention(view) || (view.unknown !== undefined || view.stirring ? 0.5 : view.cell ? 0 : 0.25);
 }
 
 /** Short labels stand for origins, which are long and say more than the model needs. */

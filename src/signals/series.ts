@@ -150,9 +150,9 @@ export function runs(series: Series): boolean {
   return Math.max(series.tally.rises, series.tally.falls) >= 4 && !Number.isNaN(heading(series));
 }
 
-export function pointsOf({ times, values }: Series, until = Number.POSITIVE_INFINITY): Point[] {
+export function pointsOf({ times, values }: Series, until = Number.POSITIVE_INFINITY, most = KEPT_POINTS): Point[] {
   const points: Point[] = [];
-  for (let index = 0; index < times.length && times[index]! <= until; index++) {
+  for (let index = Math.max(0, times.length - most); index < times.length && times[index]! <= until; index++) {
     if (!Number.isNaN(values[index])) points.push([times[index]!, values[index]!]);
   }
   return points;

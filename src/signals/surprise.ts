@@ -92,3 +92,20 @@ function stoppedAfter(series: Series): number {
   const byChance = Math.log(1e-5) / Math.log((readings - moves + 1) / (readings + 2));
   return Math.ceil(Math.max(3, byChance, 2 * series.longestStill));
 }
+
+/** How far the newest reading is from the other recent ones, in their standard deviations. */
+export function stirOf(series: Series): number {
+  const byPace = runs(series);
+  const newest = series.times.length - 1;
+  let [count, sum, squares] = [0, 0, 0];
+  const now = measure(series, newest, byPace);
+  for (let index = 0; index < newest; index++) {
+    const offset = measure(series, index, byPace) - now;
+    if (Number.isNaN(offset)) continue;
+    count++;
+    sum += offset;
+    squares += offset * offset;
+  }
+  if (count < ENOUGH_READINGS || sum === 0) return 0;
+  return Math.abs(sum) / Math.sqrt(Math.max(Number.MIN_VALUE, count * squares - sum * sum));
+}

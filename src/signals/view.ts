@@ -19,6 +19,8 @@ export interface SignalView extends Reading {
   surprise?: string | undefined;
   /** Only for signals that deserve attention. */
   points?: Point[] | undefined;
+  /** It is within its usual range, and has its latest points only because it moves more than the others. */
+  stirring?: boolean | undefined;
   states?: Series["states"] | undefined;
 }
 
@@ -53,6 +55,7 @@ export function viewOf(reading: Reading, series: Series, at: number, surprise?: 
     deviation: deviation && { ...deviation, streak: series.streak, lasted: at - series.streakAt },
     surprise: surprise ?? (strayed && !deviation ? "was outside its usual range since the last look" : undefined),
     points: undefined,
+    stirring: undefined,
     states: undefined,
   };
   if (wanted || view.deviation || view.surprise) attachHistory(view, series, at);
@@ -70,5 +73,5 @@ export function attachHistory(view: SignalView, series: Series, at: number): voi
 export function attention(view: SignalView): number {
   if (view.deviation) return 2 + view.deviation.score;
   if (view.surprise) return 2;
-  return view.points ? 1 : 0;
+  return view.points && !view.stirring ? 1 : 0;
 }

@@ -19,6 +19,7 @@ import type { Discoverer, NamedSource, Placement, Source } from "./source.js";
 function sourceType<T extends z.ZodType<{ type: string; timeout: number; optional: boolean }>>(
   settings: T,
   create: (settings: z.output<T>, placement: Placement) => Source,
+  { local = false } = {},
 ) {
   return settings.transform((parsed) => ({
     type: parsed.type,
@@ -27,6 +28,7 @@ function sourceType<T extends z.ZodType<{ type: string; timeout: number; optiona
       name: placement.name,
       timeout: parsed.timeout,
       optional: parsed.optional,
+      local,
     }),
   }));
 }
@@ -47,11 +49,11 @@ export const sourceConfig = z.discriminatedUnion("type", [
   sourceType(commandSettings, commandSource),
   sourceType(postgresSettings, postgresSource),
   sourceType(metricsSettings, metricsSource),
-  sourceType(hostSettings, hostSource),
-  sourceType(fileSettings, fileSource),
+  sourceType(hostSettings, hostSource, { local: true }),
+  sourceType(fileSettings, fileSource, { local: true }),
   sourceType(mcpSettings, mcpSource),
   sourceType(alertmanagerSettings, alertmanagerSource),
-  sourceType(logsSettings, logsSource),
+  sourceType(logsSettings, logsSource, { local: true }),
   sourceType(clickhouseSettings, clickhouseSource),
   sourceType(betterstackSettings, betterstackSource),
   sourceType(lokiSettings, lokiSource),

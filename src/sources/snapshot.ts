@@ -25,6 +25,8 @@ export interface Snapshot {
   readings: Readings;
   /** The sources that gave nothing, or whose credential was rejected. */
   failures: Map<string, SourceFailure>;
+  /** For each source, one signal that could be evidence and is unknown, with the reason. */
+  lostSignals: Map<string, string>;
   /** No source answered. That is never evidence: the fault may be the watcher's own. */
   blind: boolean;
 }
@@ -40,26 +42,40 @@ type RedactingReader = Reader & Pick<Telemetry, "redact">;
 
 /** After a source's deadline aborts it, it has this long to hand over the signals that it did read. */
 const PARTIAL_ANSWER_GRACE = 200;
+/** Until something answers from across the network, probes that get no answer may all have this one cause. */
+const OWN_NETWORK = "this machine's network";
 const BACKFILL = { length: 25 * HOUR, step: 2 * MINUTE };
 
 /** Reads all sources at once. It never throws: what cannot be read is unknown. */
 export async function takeSnapshot({ sources, derived, redact }: Telemetry, reader: Reader): Promise<Snapshot> {
   const watched = sources.filter(({ signals }) => signals.length > 0);
   const answers = await Promise.all(watched.map((source) => observe(source, { ...reader, redact })));
-  const blind = answers.every((answer) => answer.every((seen) => isUnknown(seen) || isUnanswered(seen)));
+  const answered = watched.filter((_source, index) =>
+    answers[index]!.some((seen) => !isUnknown(seen) && !isUnanswered(seen)),
+  );
+  const blind = answered.length === 0;
+  const networkInDoubt = answered.every(({ local }) => local);
 
   const readings: Readings = new Map();
   const failures = new Map<string, SourceFailure>();
+  const lostSignals = new Map<string, string>();
   for (const [index, source] of watched.entries()) {
     const answer = answers[index]!.map((seen) => (blind && isUnanswered(seen) ? { unknown: seen.unanswered } : seen));
-    for (const [place, spec] of source.signals.entries()) addObservation(readings, spec, answer[place]!, redact);
+    const doubtful = networkInDoubt ? answer.find(isUnanswered) : undefined;
+    for (const [place, spec] of source.signals.entries()) {
+      const seen = answer[place]!;
+      addObservation(readings, doubtful ? { ...spec, origins: [...spec.origins, OWN_NETWORK] } : spec, seen, redact);
+      if (spec.evidence && isUnknown(seen))
+        lostSignals.set(source.name, `${spec.name}: ${readings.get(spec.name)?.unknown}`);
+    }
     const unknown = answer.filter(isUnknown);
     const cause =
       unknown.find(({ rejected }) => rejected) ?? (unknown.length === answer.length ? unknown[0] : undefined);
-    if (cause) failures.set(source.name, { reason: redact(cause.unknown), rejected: cause.rejected === true });
+    const reason = cause?.unknown ?? doubtful?.unanswered;
+    if (reason !== undefined) failures.set(source.name, { reason: redact(reason), rejected: cause?.rejected === true });
   }
   for (const signal of derived) addDerived(readings, signal);
-  return { readings, failures, blind };
+  return { readings, failures, lostSignals, blind };
 }
 
 /** Runs `work` with a source's context and under its deadline. */

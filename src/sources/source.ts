@@ -54,6 +54,8 @@ export interface NamedSource extends Source {
   name: string;
   timeout: number;
   optional: boolean;
+  /** It reads this machine, so that its answering says nothing of the network. */
+  local?: boolean;
 }
 
 /** Finds what is live. `list` gives JSON: a list of ids, or of mappings that have an `id`. */

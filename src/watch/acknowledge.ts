@@ -35,9 +35,9 @@ export interface Circumstances {
   now: number;
 }
 
-/** The readings of the running watch's last glance, unless no watch is running or they are stale. */
+/** The readings of the watch's last glance, unless they are stale. */
 export async function recentReadings(workspace: Workspace, state: WatchState | undefined, now: number) {
-  if (!state?.process.daemon || state.process.stopped) return undefined;
+  if (!state) return undefined;
   const latest = await readStored<LatestReadings>(workspace.latest, 1).catch(() => undefined);
   if (!latest || Math.abs(now - latest.at) > 2 * state.summary.glance) return undefined;
   return new Map(
@@ -92,17 +92,19 @@ export async function draftAcknowledgement(proposal: Proposal, circumstances: Ci
 async function checkExpression(proposal: Proposal, { readings }: Circumstances, inScope: (event: string) => boolean) {
   const { parseExpression } = await import("../core/expression.js");
   const condition = await refusing("the expression", () => parseExpression(proposal.when ?? ""));
-  return [...(await readings())]
+  const events = [...(await readings())];
+  const known = events[0]?.[1];
+  const missing = known && condition.signals.find((name) => !known.has(name));
+  if (missing) {
+    const guess = nearest(missing, known.keys());
+    throw new InputError({
+      problem: `there is no signal ${missing}`,
+      remedy: guess ? `Did you mean ${guess}?` : "onshift snapshot lists them.",
+    });
+  }
+  return events
     .filter(([event]) => inScope(event))
     .map(([event, current]): ConditionCheck => {
-      const missing = condition.signals.find((name) => !current.has(name));
-      if (missing) {
-        const guess = nearest(missing, current.keys());
-        throw new InputError({
-          problem: `there is no signal ${missing}`,
-          remedy: guess ? `Did you mean ${guess}?` : "onshift snapshot lists them.",
-        });
-      }
       const holds = checkCondition(condition, current);
       const inputs = describeInputs(condition, current);
       if (holds === false) return { event, holds, text: `In ${event} the condition does not hold now (${inputs}).` };

@@ -4,7 +4,7 @@ import { applicable, whyUncheckable } from "../findings/standing.js";
 import type { SourceFailure } from "../sources/snapshot.js";
 import { hostConditions } from "./host.js";
 import type { Shift } from "./shift.js";
-import { type EventState, isLive } from "./state.js";
+import { currentTrouble, type EventState, isLive } from "./state.js";
 import type { Condition } from "./troubles.js";
 
 const DOCTOR = "Run onshift doctor.";
@@ -98,7 +98,21 @@ function seeing(
   }
   for (const { name, optional } of setup.sources) {
     const failure = failures.get(name);
-    if (!failure || optional) continue;
+    if (optional) continue;
+    if (!failure) {
+      const [lost] = live.flatMap(({ event }) => sights.get(event.id)?.snapshot?.lostSignals.get(name) ?? []);
+      const remedy = `An unknown signal can corroborate nothing. ${DOCTOR}`;
+      if (lost)
+        conditions.push({
+          key: `signals:${name}`,
+          headline: `part of source ${name} cannot be read`,
+          reason: lost,
+          remedy,
+          patience,
+          recovery: `all of source ${name} can be read again`,
+        });
+      continue;
+    }
     conditions.push({
       key: `source:${name}`,
       headline: `source ${name} cannot be read`,
@@ -141,7 +155,7 @@ function thinking(shift: Shift, live: EventState[]): Condition[] {
   return conditions;
 }
 
-function speaking({ setup, state, outbox, outlook }: Shift): Condition[] {
+function speaking({ setup, state, outbox }: Shift): Condition[] {
   const patience = setup.patience.impaired;
   const conditions: Condition[] = [];
   const failing = setup.channels.flatMap(({ name }) => {
@@ -176,7 +190,7 @@ function speaking({ setup, state, outbox, outlook }: Shift): Condition[] {
     });
   }
   for (const name of ["alive", "reasoning"] as const) {
-    const reason = setup.heartbeats[name] && (outlook.deafChecks[name] ?? state.heartbeats.pings[name]?.failure);
+    const reason = setup.heartbeats[name] && (state.heartbeats.deaf[name] ?? state.heartbeats.pings[name]?.failure);
     const headline = `the ${name} heartbeat is not getting through`;
     if (reason)
       conditions.push({
@@ -235,7 +249,10 @@ function witnessing({ setup, outlook, state }: Shift): Condition[] {
   if (!heartbeats.witness) return conditions;
   // Only a discovery that finds an event, or a witness that is seen to be stale, clears the gap.
   const unreadable = typeof witness === "object";
-  if ((discovered === 0 || discoveryFailure) && (witness === true || (unreadable && state.troubles["witness:gap"]))) {
+  if (
+    (discovered === 0 || discoveryFailure) &&
+    (witness === true || (unreadable && currentTrouble(state, "witness:gap")))
+  ) {
     conditions.push({
       key: "witness:gap",
       headline: "production has a live event that is not being watched",

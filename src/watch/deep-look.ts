@@ -1,6 +1,6 @@
 import { withDeadline } from "../core/clock.js";
 import { SECOND } from "../core/duration.js";
-import { type Claim, isPressing, sameAlert } from "../findings/finding.js";
+import { type Claim, type Finding, findingFor, isPressing, sameAlert } from "../findings/finding.js";
 import { tidyVerdict } from "../judge/contract.js";
 import { allowance } from "../models/budget.js";
 import type { Tool } from "../models/tool-loop.js";
@@ -66,29 +66,38 @@ export async function deepLook(shift: Shift, look: Look, why: string): Promise<v
     record.failure = shift.explain(error);
   }
   const second = record.second?.assessment === "cannot_assess" ? undefined : record.second;
-  const alerts = mergeAlerts(first.alerts, second?.alerts ?? []);
+  const alerts = mergeAlerts(
+    first.alerts,
+    second?.alerts ?? [],
+    look.owner.findings.filter(({ status }) => status !== "fyi"),
+  );
   const standsAlone = alerts.some((claim) => claim.look === "unconfirmed" && isPressing(claim));
   look.verdict = { ...(second && !standsAlone ? second : first), rounds: first.rounds, alerts };
 }
 
-/** The deep look's alerts replace those that they overlap. What it says nothing of stands, unconfirmed. */
-export function mergeAlerts(first: Claim[], second: Claim[]): Claim[] {
+/**
+ * The deep look's alerts replace those that they overlap. What it says nothing of stands, unconfirmed. Sharing a signal
+ * is overlap enough for an alert that will be heard; a dismissal, or a finding that is `known` already, would make the
+ * other vanish untold, and so must name it or cite all that it does.
+ */
+function mergeAlerts(first: Claim[], second: Claim[], known: Finding[]): Claim[] {
+  const unanswered = first.filter((earlier) => !second.some((claim) => sameAlert(earlier, claim)));
   const replaced = new Set<Claim>();
   const judged = second.map((claim): Claim => {
-    const same = first.filter((earlier) => sameAlert(earlier, claim));
-    const unanswered = first.filter((earlier) => !second.some((other) => sameAlert(earlier, other)));
-    const touching = unanswered.filter(({ signals }) => signals.some((name) => claim.signals.includes(name)));
     const upheld = isPressing(claim) && claim.severity !== "info";
-    // Dismissing one alert by name says nothing of another that merely shares a signal with it.
-    const overlapped = same.length > 0 && !upheld ? same : [...same, ...touching];
+    const named = first.filter((earlier) => sameAlert(earlier, claim));
+    const shares = (name: string) => claim.signals.includes(name);
+    const absorbs = ({ signals }: Claim) =>
+      upheld && !findingFor(claim, known)
+        ? signals.some(shares)
+        : (upheld || named.length === 0) && signals.length > 0 && signals.every(shares);
+    const overlapped = [...named, ...unanswered.filter(absorbs)];
     for (const earlier of overlapped) replaced.add(earlier);
     const replaces = overlapped.map(({ key, signals, severity }) => ({ key, signals, severity }));
     return { ...claim, replaces, look: upheld ? "confirmed" : overlapped.some(isPressing) ? "dismissed" : undefined };
   });
-  return [
-    ...judged,
-    ...first.filter((claim) => !replaced.has(claim)).map((claim): Claim => ({ ...claim, look: "unconfirmed" })),
-  ];
+  const standing = first.filter((claim) => !replaced.has(claim));
+  return [...judged, ...standing.map((claim): Claim => ({ ...claim, look: "unconfirmed" }))];
 }
 
 async function toolsFor(

@@ -44,7 +44,7 @@ function linger(shift: Shift, owner: EventState): void {
   if (owner.endedSince === undefined) shift.observe({ type: "event", id, change: "lingering" });
   owner.endedSince ??= now;
   const ordinary = shift.setup.discovery?.linger ?? 0;
-  const length = owner.findings.some(({ status }) => status === "paged")
+  const length = owner.findings.some(({ status, deferred }) => status === "paged" || deferred)
     ? Math.max(ordinary, LINGER_WHILE_PAGED)
     : ordinary;
   if (now - owner.endedSince < length || shift.sights.get(id)?.ticking) return;

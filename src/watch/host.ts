@@ -1,6 +1,7 @@
 import { MINUTE } from "../core/duration.js";
 import { formatBytes } from "../core/text.js";
 import type { Shift } from "./shift.js";
+import { currentTrouble } from "./state.js";
 import type { Condition } from "./troubles.js";
 
 const LOW_BATTERY = 30;
@@ -24,7 +25,7 @@ export function hostConditions({ setup: { host }, outlook: { machine }, state }:
       const headline = `this machine has been on battery for ${minutes} minutes`;
       conditions.push({ ...onBattery, key: `battery:${minutes}m`, headline, patience: minutes * MINUTE, mild: true });
     }
-    if (percent < LOW_BATTERY || state.troubles["battery:low"]) {
+    if (percent < LOW_BATTERY || currentTrouble(state, "battery:low")) {
       conditions.push({
         ...onBattery,
         key: "battery:low",
@@ -33,7 +34,7 @@ export function hostConditions({ setup: { host }, outlook: { machine }, state }:
     }
   }
   // It clears well above where it starts, so that a disk that hovers there pages once.
-  if (machine.freeBytes < host.low_disk_mb * MB * (state.troubles.disk ? 2 : 1)) {
+  if (machine.freeBytes < host.low_disk_mb * MB * (currentTrouble(state, "disk") ? 2 : 1)) {
     conditions.push({
       key: "disk",
       headline: "this machine's disk is nearly full",

@@ -2,6 +2,8 @@ import { withDeadline } from "../core/clock.js";
 import { isRejection } from "../core/errors.js";
 import type { Reading } from "../core/reading.js";
 import { SECOND } from "../core/duration.js";
+import { printable } from "../core/text.js";
+import { zoneOffset } from "../core/time.js";
 import { frozenSignals } from "../findings/lifecycle.js";
 import { activeMutes } from "../findings/mute.js";
 import { followConditions, markAcknowledged } from "../findings/standing.js";
@@ -30,7 +32,8 @@ export async function readInstructions(shift: Shift, refresh: WatchParts["refres
     shift.outlook.configProblem = shift.explain(error);
   }
   const { name, timezone, judge, dailyBudget: budget, cadence } = shift.setup;
-  shift.state.summary = { name, timezone, judge: judge.name, budget, glance: cadence.glance, longestGap: cadence.max };
+  const offset = zoneOffset(shift.clock.now(), timezone);
+  shift.state.summary = { name, timezone, judge: judge.name, budget, glance: cadence.glance, offset };
   await readAnswers(shift);
 }
 
@@ -42,8 +45,16 @@ export async function readAnswers(shift: Shift): Promise<void> {
     const [folder, mutes] = await shift.promptly(() =>
       Promise.all([store.acknowledgements(setup.timezone), store.mutes()]),
     );
-    outlook.acknowledgements = folder;
-    outlook.mutes = activeMutes(mutes, shift.clock.now());
+    const acknowledgements = folder.acknowledgements.map((each) => ({
+      ...each,
+      cause: printable(setup.redact(each.cause)),
+      reraiseIf: each.reraiseIf && setup.redact(each.reraiseIf),
+    }));
+    outlook.acknowledgements = { ...folder, acknowledgements };
+    outlook.mutes = activeMutes(mutes, shift.clock.now()).map((mute) => ({
+      ...mute,
+      reason: setup.redact(mute.reason),
+    }));
   } catch (error) {
     outlook.acknowledgements = { acknowledgements: [], problems: new Map([["folder", shift.explain(error)]]) };
     outlook.mutes = [];
@@ -89,15 +100,15 @@ async function read(shift: Shift, owner: EventState): Promise<void> {
   const sight = shift.sights.get(owner.event.id) ?? (await openSight(shift, owner));
   const { history } = sight;
   const reader = { event: owner.event, history, clock, signal };
-  const at = clock.now();
+  const [at, monotonic] = [clock.now(), clock.monotonic()];
   const [taken] = await Promise.all([
     takeSnapshot(setup, reader),
     history.series.size === 0 && backfill(setup, reader),
   ]);
   if (signal.aborted) return;
-  if (setup.discovery) for (const reading of eventReadings(owner, at)) taken.readings.set(reading.name, reading);
-  history.record(at, taken.readings, frozenSignals(owner.findings));
-  sight.snapshot = { ...taken, at };
+  if (setup.discovery) taken.readings.set("event.live", liveReading(isLive(owner)));
+  history.record(at, taken.readings, frozenSignals(owner.findings, at));
+  sight.snapshot = { ...taken, at, monotonic };
 
   const scope = shift.scopeOf(owner);
   if (!shift.outlook.acknowledgements.problems.has("folder")) followConditions(scope, taken.readings, isLive(owner));
@@ -112,19 +123,12 @@ async function openSight(shift: Shift, { event }: EventState): Promise<Sight> {
 }
 
 /** That an event has dropped out can be evidence. That it is live is only context. */
-function eventReadings({ endedSince }: EventState, at: number): Reading[] {
-  const live = endedSince === undefined;
-  const origins = ["discovery"];
-  const readings: Reading[] = [
-    { name: "event.live", value: live, origins, evidence: !live, about: "Whether it is listed as live" },
-  ];
-  if (!live)
-    readings.push({
-      name: "event.ended_s",
-      value: Math.round((at - endedSince) / SECOND),
-      origins,
-      evidence: false,
-      about: "Seconds since it dropped out",
-    });
-  return readings;
+function liveReading(live: boolean): Reading {
+  return {
+    name: "event.live",
+    value: live,
+    origins: ["discovery"],
+    evidence: !live,
+    about: "Whether it is listed as live",
+  };
 }

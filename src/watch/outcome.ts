@@ -99,9 +99,7 @@ function lapseAcknowledgements(
     owner.acknowledgements[acknowledgement.hash] = { lapsed: true };
     notes.push(`${acknowledgement.file} has lapsed: ${because}.`);
     if (decision && !decision.hold) continue;
-    shift.outbox.post(
-      lapseNotice({ ...acknowledgement, cause: shift.setup.redact(acknowledgement.cause) }, because, occasion),
-    );
+    shift.outbox.post(lapseNotice(acknowledgement, because, occasion));
     const finding = owner.findings.find(({ key }) => key === acknowledgement.key);
     if (finding) finding.announced = true;
   }
@@ -156,7 +154,7 @@ function citedViews({ situation, readings, history }: Look, decisions: Decision[
         viewOf(reading, startSeries(situation.at), situation.at)),
     };
     const series = history.series.get(name);
-    if (series && !view.points) attachHistory(view, series, situation.at);
+    if (series && (!view.points || view.stirring)) attachHistory(view, series, situation.at);
     views.set(name, view);
   }
   return views;

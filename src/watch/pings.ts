@@ -2,7 +2,7 @@ import { coalesce, limiter } from "../core/concurrency.js";
 import { MINUTE } from "../core/duration.js";
 import { DEEP_LOOK_DEADLINE } from "./deep-look.js";
 import type { Shift } from "./shift.js";
-import { type EventState, impairments, isLive } from "./state.js";
+import { currentTrouble, type EventState, impairments, isLive } from "./state.js";
 import { CHEAP_PASS_DEADLINE } from "./tick.js";
 
 const AUDIT_EVERY = 5 * MINUTE;
@@ -42,7 +42,10 @@ export class Pings {
       const { setup, state } = this.shift;
       const check = setup.heartbeats.reasoning;
       if (!check || state.heartbeats.armed || !Object.values(state.events).some(isLive)) return;
+      const renewedAt = state.heartbeats.pings.reasoning?.at;
       state.heartbeats.armed = await this.send("reasoning", () => check.arm());
+      // Arming is no sign of a verdict, and must not be shown as one.
+      if (state.heartbeats.armed) state.heartbeats.pings.reasoning = { at: renewedAt };
       await this.shift.commit();
     });
   }
@@ -74,7 +77,7 @@ export class Pings {
     const events = Object.values(state.events);
     const live = events.filter(isLive);
     if (live.length > 0) return this.earned && live.every((event) => this.isJudged(event)) ? "renew" : undefined;
-    if (state.troubles["witness:gap"]?.active || outlook.glanceFailure) return undefined;
+    if (currentTrouble(state, "witness:gap")?.active || outlook.glanceFailure) return undefined;
     const surelyIdle = events.length === 0 && !outlook.discoveryFailure && !outlook.witness;
     return surelyIdle ? "disarm" : "keep";
   }
@@ -103,9 +106,9 @@ export class Pings {
 
   /** A paused check answers `OK` and counts nothing. Only the management API can tell. */
   private async audit(): Promise<void> {
-    const { setup, clock, outlook } = this.shift;
-    if (!setup.heartbeats.audit || clock.monotonic() - this.auditedAt < AUDIT_EVERY) return;
+    const { setup, clock, state } = this.shift;
+    if (clock.monotonic() - this.auditedAt < AUDIT_EVERY) return;
     this.auditedAt = clock.monotonic();
-    outlook.deafChecks = await setup.heartbeats.audit().catch(() => outlook.deafChecks);
+    state.heartbeats.deaf = (await setup.heartbeats.audit?.().catch(() => state.heartbeats.deaf)) ?? {};
   }
 }

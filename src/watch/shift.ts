@@ -2,6 +2,7 @@ import { type Clock, within } from "../core/clock.js";
 import { coalesce, limiter } from "../core/concurrency.js";
 import { SECOND } from "../core/duration.js";
 import { describeError } from "../core/errors.js";
+import { SteadyClock } from "../core/steady-clock.js";
 import { localDay } from "../core/time.js";
 import type { AcknowledgementFolder } from "../findings/acknowledgement.js";
 import type { Mute } from "../findings/mute.js";
@@ -30,7 +31,7 @@ export interface WatchParts {
 /** What is known of an event in this process only. */
 export interface Sight {
   history: History;
-  snapshot?: (Snapshot & { at: number }) | undefined;
+  snapshot?: (Snapshot & { at: number; monotonic: number }) | undefined;
   historySavedAt: number;
   ticking?: boolean | undefined;
 }
@@ -45,8 +46,6 @@ export interface Outlook {
   discovered: number;
   /** Whether production says that it has a live event, or why that is not known. */
   witness?: boolean | SourceFailure | undefined;
-  /** Checks that answer `OK` and ignore the ping. */
-  deafChecks: Partial<Record<string, string>>;
   monitors: Monitor[];
   monitorFailures: Map<string, SourceFailure>;
   machine?: MachineState | undefined;
@@ -62,14 +61,14 @@ const DEEP_SHARE = 0.5;
 /** What the steps of a running watch share. */
 export class Shift {
   setup: Setup;
-  readonly clock: Clock;
+  /** It jumps only as a glance begins, when every stopwatch in the state moves with it. */
+  readonly clock: SteadyClock;
   readonly store: WatchStore;
   readonly outbox: Outbox;
   readonly observe: (activity: Activity) => void;
   readonly sights = new Map<string, Sight>();
   readonly outlook: Outlook = {
     discovered: 0,
-    deafChecks: {},
     monitors: [],
     monitorFailures: new Map(),
     acknowledgements: { acknowledgements: [], problems: new Map() },
@@ -91,7 +90,8 @@ export class Shift {
     readonly state: WatchState,
     signal: AbortSignal,
   ) {
-    ({ setup: this.setup, clock: this.clock, store: this.store } = parts);
+    ({ setup: this.setup, store: this.store } = parts);
+    this.clock = new SteadyClock(parts.clock);
     this.signal = signal;
     this.observe = parts.observe ?? (() => {});
     this.outbox = new Outbox({

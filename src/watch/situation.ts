@@ -21,7 +21,7 @@ export function situationOf(
     endedFor: endedSince === undefined ? undefined : at - endedSince,
     watchedFor: at - owner.watchedSince,
     sinceLastLook: look && at - look.lookedSince,
-    signals: history.views(readings, frozenSignals(findings)),
+    signals: history.views(readings, frozenSignals(findings, at)),
     monitors: shift.outlook.monitors,
     findings: findings.map(({ key, status, severity, title, signals, openedAt, reason, page }) => ({
       key,
@@ -38,7 +38,7 @@ export function situationOf(
     })),
     acknowledgements: standings(shift.scopeOf(owner)).map(({ acknowledgement, met }) => ({
       key: acknowledgement.key,
-      cause: shift.setup.redact(acknowledgement.cause),
+      cause: acknowledgement.cause,
       reraiseIf: acknowledgement.reraiseIf,
       reraiseWhen: acknowledgement.reraiseWhen?.text,
       met: met !== undefined,

@@ -1,4 +1,5 @@
 import { dictionary } from "../core/dictionary.js";
+import { HOUR } from "../core/duration.js";
 import type { WatchedEvent } from "../core/event.js";
 import type { Assessment } from "../core/verdict.js";
 import type { Finding } from "../findings/finding.js";
@@ -7,6 +8,8 @@ import type { Ledger } from "../models/budget.js";
 import type { OutboxState } from "../notify/outbox.js";
 
 export const STATE_VERSION = 1;
+/** No deadline is ever set further ahead than this. */
+const LONGEST_WAIT = 2 * HOUR;
 
 /**
  * All that must survive a restart, written in one piece. A field whose name ends in `Since` or `Due` is a stopwatch,
@@ -15,17 +18,24 @@ export const STATE_VERSION = 1;
 export interface WatchState {
   version: typeof STATE_VERSION;
   savedAt: number;
-  /** What `status` needs of the config, so that it need not read it. */
-  summary: { name: string; timezone: string; judge: string; budget: number; glance: number; longestGap: number };
+  /** What `status` needs of the config, so that it need not read it. `offset` spares it the time zone tables. */
+  summary: { name: string; timezone: string; judge: string; budget: number; glance: number; offset: number };
   /** `idleSince` is the end of the last glance. While one runs, or if it never ended, `running` is true. */
   glance: { running: boolean; idleSince?: number; at?: number };
   /** How the watch last ran. `daemon` is unset for single ticks, and `stopped` is set by a clean stop. */
   process: { daemon?: { pid: number; host: string } | undefined; stopped: boolean };
   events: Record<string, EventState>;
   troubles: Record<string, Trouble>;
+  /** Troubles that ended lately. One that returns is flapping, and must stay away for longer to end again. */
+  ended: Record<string, { endedSince: number }>;
   /** Why each credential that a check rejected was rejected. */
   rejections: Record<string, string>;
-  heartbeats: { armed: boolean; pings: Partial<Record<"alive" | "reasoning" | "witness", PingState>> };
+  heartbeats: {
+    armed: boolean;
+    pings: Partial<Record<"alive" | "reasoning" | "witness", PingState>>;
+    /** Why each check that answers `OK` and ignores the ping does. */
+    deaf: Partial<Record<"alive" | "reasoning", string>>;
+  };
   outbox: OutboxState;
   ledger: Ledger;
   /** Text that is committed, and may not have reached its file yet. */
@@ -59,6 +69,8 @@ export interface Trouble {
   headline: string;
   reason: string;
   failingSince: number;
+  /** Set while it is not seen, and has not yet been gone for long enough to be over. */
+  clearSince?: number | undefined;
   /** It has outlasted its patience. */
   active: boolean;
   /** While active, it withholds `alive`. */
@@ -85,13 +97,14 @@ export function freshState(): WatchState {
   return {
     version: STATE_VERSION,
     savedAt: 0,
-    summary: { name: "", timezone: "UTC", judge: "", budget: 0, glance: 0, longestGap: 0 },
+    summary: { name: "", timezone: "UTC", judge: "", budget: 0, glance: 0, offset: 0 },
     glance: { running: false },
     process: { stopped: true },
     events: dictionary(),
     troubles: dictionary(),
+    ended: dictionary(),
     rejections: dictionary(),
-    heartbeats: { armed: false, pings: {} },
+    heartbeats: { armed: false, pings: {}, deaf: {} },
     outbox: { parcels: [], channels: dictionary() },
     ledger: {},
     journal: [],
@@ -106,14 +119,20 @@ export function reviveState(stored: WatchState, now: number): WatchState {
   state.outbox.channels = dictionary(state.outbox.channels);
   for (const channel of Object.values(state.outbox.channels)) channel.memory = dictionary(channel.memory);
   if (state.savedAt > now) shiftStopwatches(state, now - state.savedAt);
+  changeStopwatches(state, (name, time) => Math.min(time, name.endsWith("Due") ? now + LONGEST_WAIT : now));
   return state;
 }
 
 export function shiftStopwatches(data: object, ms: number): void {
+  changeStopwatches(data, (_name, time) => time + ms);
+}
+
+function changeStopwatches(data: object, change: (name: string, time: number) => number): void {
   for (const [name, value] of Object.entries(data)) {
-    if (typeof value === "number" && /(Since|Due)$/.test(name)) (data as Record<string, number>)[name] = value + ms;
+    if (typeof value === "number" && /(Since|Due)$/.test(name))
+      (data as Record<string, number>)[name] = change(name, value);
     // An event's fields come from outside, and may be named anything.
-    else if (typeof value === "object" && value !== null && name !== "fields") shiftStopwatches(value, ms);
+    else if (typeof value === "object" && value !== null && name !== "fields") changeStopwatches(value, change);
   }
 }
 
@@ -121,6 +140,13 @@ export function isLive({ endedSince }: EventState): boolean {
   return endedSince === undefined;
 }
 
+/** A trouble, if it was seen at the last glance. */
+export function currentTrouble({ troubles }: WatchState, key: string): Trouble | undefined {
+  return troubles[key]?.clearSince === undefined ? troubles[key] : undefined;
+}
+
 export function impairments({ troubles }: WatchState): Trouble[] {
-  return Object.values(troubles).filter(({ active, impairs }) => active && impairs);
+  return Object.values(troubles).filter(
+    ({ active, impairs, clearSince }) => active && impairs && clearSince === undefined,
+  );
 }

@@ -20,7 +20,7 @@ export function statusOf(state: WatchState, mutes: Mute[], now: number) {
   const shift = shiftStatus(state, now);
   const ping = (own: PingState | undefined) => (own ? { last_at: iso(own.at), failure: own.failure ?? null } : null);
   const { pings, armed } = state.heartbeats;
-  const today = spentOn(state.ledger, localDay(now, timezone));
+  const today = spentOn(state.ledger, localDay(now + state.summary.offset, "UTC"));
   return {
     name,
     timezone,
@@ -29,7 +29,7 @@ export function statusOf(state: WatchState, mutes: Mute[], now: number) {
     impaired: shift === "down" || impairments(state).length > 0,
     last_glance_at: iso(state.glance.at),
     troubles: Object.entries(state.troubles)
-      .filter(([key, { active }]) => active || !key.startsWith("battery:"))
+      .filter(([key, { active, clearSince }]) => clearSince === undefined && (active || !key.startsWith("battery:")))
       .map(([key, { headline, reason, failingSince, active, impairs }]) => ({
         key,
         headline,

@@ -66,7 +66,7 @@ async function cheapPass(
     history,
     readings: snapshot.readings,
     spend: noSpend(),
-    began: clock.monotonic() - (clock.now() - snapshot.at),
+    began: snapshot.monotonic,
   };
   history.markLook();
   owner.summons = undefined;

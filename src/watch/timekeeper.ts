@@ -11,27 +11,23 @@ const SHORT_ABSENCE = 6 * MINUTE;
 
 /** Keeps durations true when the calendar jumps, and says how long the watch was off shift. */
 export class Timekeeper {
-  /** Calendar minus monotonic time. It changes only when the calendar jumps or the machine sleeps. */
-  private offset: number;
   private started = false;
 
-  constructor(private readonly shift: Shift) {
-    this.offset = shift.clock.now() - shift.clock.monotonic();
-  }
+  constructor(private readonly shift: Shift) {}
 
   /** Called as each glance begins. */
   check(): void {
     const { clock, state, setup } = this.shift;
-    const jump = clock.now() - clock.monotonic() - this.offset;
-    const lastSeen = state.glance.idleSince;
-    const absence = lastSeen === undefined ? 0 : clock.now() - lastSeen;
-    this.offset += jump;
-    if (Math.abs(jump) > JUMP) shiftStopwatches(state, Math.round(jump));
+    const jump = clock.catchUp();
+    const absence = clock.now() - (state.glance.idleSince ?? clock.now());
+    if (Math.abs(jump) > JUMP) shiftStopwatches(state, jump);
+    if (jump > setup.cadence.min) for (const event of Object.values(state.events)) event.summons = "back on shift";
+    // Between single ticks, being off shift is the arrangement.
+    if (!state.process.daemon) return;
 
     const long = absence > Math.max(SHORT_ABSENCE, setup.cadence.max + 2 * setup.cadence.glance);
     if (absence > 0 && (long || !this.started)) this.shift.observe({ type: "off-shift", ms: absence });
     this.started = true;
-    if (jump > setup.cadence.min) for (const event of Object.values(state.events)) event.summons = "back on shift";
     if (long) this.announce(absence);
   }
 

@@ -1,4 +1,4 @@
-import { formatDuration } from "../core/duration.js";
+import { formatDuration, HOUR, MINUTE } from "../core/duration.js";
 import { muteOn } from "../findings/mute.js";
 import type { Message } from "../notify/message.js";
 import { logNote } from "./journal.js";
@@ -25,13 +25,18 @@ export interface Condition {
   recovery?: string | undefined;
 }
 
+const FLAPPING = { remembered: HOUR, settles: 10 * MINUTE };
+const RESPITE_WEIGHT = 4;
+
 /** Starts, tells and ends troubles, so that each transition is told exactly once. */
 export function reviewTroubles(shift: Shift, conditions: Condition[]): void {
   const { state, outlook, clock } = shift;
   const now = clock.now();
   for (const condition of conditions) {
     const { key, headline, reason, recovery, impairs = false, patience = 0 } = condition;
-    const { failingSince = condition.since ?? now, told = false, active = false } = state.troubles[key] ?? {};
+    const before = state.troubles[key];
+    const { told = false, active = false } = before ?? {};
+    const failingSince = before ? sinceAfterRespite(before, now) : (condition.since ?? now);
     const trouble = {
       headline,
       reason,
@@ -49,7 +54,23 @@ export function reviewTroubles(shift: Shift, conditions: Condition[]): void {
   // A glance that failed did not get to see whether the others are over.
   if (outlook.glanceFailure) return;
   const current = new Set(conditions.map(({ key }) => key));
-  for (const [key, trouble] of Object.entries(state.troubles)) if (!current.has(key)) end(shift, key, trouble);
+  for (const [key, trouble] of Object.entries(state.troubles)) {
+    if (current.has(key)) continue;
+    trouble.clearSince ??= now;
+    const flapping = key in state.ended && now - trouble.clearSince < FLAPPING.settles;
+    const building = !trouble.active && sinceAfterRespite(trouble, now) < now;
+    if (trouble.told ? !flapping : !building) end(shift, key, trouble);
+  }
+  for (const [key, { endedSince }] of Object.entries(state.ended)) {
+    if (now - endedSince > FLAPPING.remembered && !(key in state.troubles)) delete state.ended[key];
+  }
+}
+
+/** A good glance wins time back, and does not start the count afresh: what fails at most glances is still told. */
+function sinceAfterRespite({ failingSince, clearSince, active }: Trouble, now: number): number {
+  return active || clearSince === undefined
+    ? failingSince
+    : Math.min(now, failingSince + RESPITE_WEIGHT * (now - clearSince));
 }
 
 function tell(shift: Shift, { key, remedy, mild }: Condition, trouble: Trouble): void {
@@ -76,7 +97,8 @@ function end(shift: Shift, key: string, trouble: Trouble): void {
   if (!trouble.told) return;
   shift.observe({ type: "trouble", key, trouble, over: true });
   if (!trouble.recovery) return;
-  const text = `It lasted ${formatDuration(shift.clock.now() - trouble.failingSince)}.`;
+  shift.state.ended[key] = { endedSince: shift.clock.now() };
+  const text = `It lasted ${formatDuration((trouble.clearSince ?? 0) - trouble.failingSince)}.`;
   shift.outbox.post({
     ...aboutTheWatch(shift, key, trouble.recovery),
     phase: "resolve",

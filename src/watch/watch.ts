@@ -118,7 +118,8 @@ export class Watch {
     const judged = await tick(this.shift, event, reason);
     if (this.shift.signal.aborted) return;
     if (judged) this.pings.noteVerdict();
-    if (!judged || this.shift.account("cheap").left() <= 0) this.review();
+    // A glance that is under way has not seen everything yet, and will review when it has.
+    if (!this.state.glance.running && (!judged || this.shift.account("cheap").left() <= 0)) this.review();
     await this.pings.reasoning();
   }
 

@@ -128,12 +128,12 @@ test("nothing pages under an acknowledgement whose condition is unmet, whatever 
     ),
     severity: "critical",
   }));
-  holds(input, (given) => void expect(pagesOf({ ...given, acknowledgements })).toEqual([]));
+  holds(input, (given) => pagesOf({ ...given, acknowledgements }).length === 0);
 });
 
 test("whatever a person gives as cause and condition is read back as written", () => {
   const text = fc
-    .string({ unit: fc.constantFrom(..."ab :#'\"-{}[]>|*&!%@`\\1é"), minLength: 1 })
+    .string({ unit: fc.constantFrom(..."ab :#'\"-{}[]>|*&!%@`\\1é".split("")), minLength: 1 })
     .filter((typed) => typed === typed.trim());
   holds(text, text, (prose, cause) => {
     const read = parseAcknowledgement(

@@ -164,3 +164,31 @@ test("a mute holds pages while judging and heartbeats go on, and what is still w
   await world.pass("2m");
   expect(world.messages().map(({ key }) => key)).toEqual(["spring-10k/poller-stall"]);
 });
+
+test("a deep look that answers only for an acknowledged finding does not hide another that shares a signal", async () => {
+  const world = await acknowledgedGap(WHEN);
+  world.cheap = incident(gap(), stall({ signals: ["results.finishers", "poller.polls"] }));
+  world.deep = incident(gap(), stall({ key: "aside", signals: ["poller.polls"], severity: "info" }));
+  await world.pass("5m");
+  expect(world.pages().map(({ key }) => key)).toEqual(["spring-10k/poller-stall"]);
+});
+
+test("an event that ends under a mute is kept until what is wrong with it has paged", async () => {
+  const world = await startWorld();
+  world.mute("30m");
+  world.live = [];
+  world.cheap = incident(stall({ signals: ["event.live", "db.finishers"] }));
+  await world.pass("32m");
+  expect(world.pages()).toHaveLength(1);
+});
+
+test("secrets in a mute's reason or an acknowledgement go no further", async () => {
+  const world = await startWorld({ secrets: ["the-configured-one"] });
+  world.mute("30m", { reason: "deploy the-configured-one" });
+  world.acknowledgements["a.md"] = `${file("finding: count-gap", "reraise_if: the-configured-one")} the-configured-one`;
+  world.cheap = incident(stall(), gap({ reraise: true }));
+  await world.pass("10m");
+  expect(JSON.stringify([world.model.calls, world.log, world.sends, [...world.disk]])).not.toContain(
+    "the-configured-one",
+  );
+});

@@ -379,3 +379,81 @@ describe("the machine", () => {
     expect(told(world)).toEqual(["page watch:disk", "notice watch:disk"]);
   });
 });
+
+describe("troubles that come and go", () => {
+  const sometimes = (fault, good, every) => {
+    let calls = 0;
+    return () => (++calls % every === 0 ? good() : fault());
+  };
+
+  test("a source that fails at most glances is told, and at most twice", async () => {
+    const world = await startWorld();
+    world.faults.poller = sometimes(failing(), () => {}, 8);
+    await world.pass("3h");
+    expect(world.pages().map(({ key }) => key)).toEqual(["watch:source:poller", "watch:source:poller"]);
+    world.faults = {};
+    await world.pass("11m");
+    expect(world.watch.state.troubles).toEqual({});
+  });
+
+  test("a source that fails now and then is not", async () => {
+    const world = await startWorld();
+    world.faults.poller = sometimes(() => {}, failing(), 3);
+    await world.pass("3h");
+    expect(world.messages()).toEqual([]);
+  });
+
+  test("a rejection between timeouts pages at most twice", async () => {
+    const world = await startWorld();
+    world.faults.poller = sometimes(rejecting, failing(), 4);
+    await world.pass("1h");
+    expect(world.pages().filter(({ key }) => key.includes("credential"))).toHaveLength(2);
+  });
+
+  test("a restart while blind is no recovery, though one event fails sooner than another", async () => {
+    const world = await startWorld({ before: (w) => (w.live = ["quick", "slow"]) });
+    blind(world, async ({ event }) => {
+      if (event.id === "slow") await new Promise((resolve) => world.clock.after(500, resolve));
+      failing()();
+    });
+    await world.pass("6m10s");
+    world.kill();
+    await world.pass("5m");
+    await world.start();
+    expect(await pingsDuring(world, world.alive, "20m")).toBe(0);
+    expect(told(world)).toEqual(["page watch:blind"]);
+  });
+});
+
+test("a signal that stays unknown while its source answers is told once", async () => {
+  const world = await startWorld({ values: { "results.finishers": { unknown: "a bad query" } } });
+  await world.pass("1h");
+  expect(world.pages().map(({ paragraphs }) => paragraphs[0])).toEqual(["For 5m: results.finishers: a bad query"]);
+});
+
+test("a source on this machine does not make two unanswered probes corroborate, and they are still told", async () => {
+  const unanswered = { unanswered: "ETIMEDOUT", value: 0 };
+  const world = await startWorld({
+    values: { "site.status": unanswered, "api.status": unanswered, "host.load": 1 },
+    sources: { host: { local: true } },
+    before: blind,
+  });
+  world.cheap = incident(stall({ signals: ["site.status", "api.status"] }));
+  await world.pass("10m");
+  expect(told(world)).toContain("page watch:source:site");
+  expect(world.pages().filter(({ topic }) => topic === "finding")).toEqual([]);
+});
+
+test("a sleep in the middle of a tick or a delivery delays nothing afterwards", async () => {
+  const world = await startWorld();
+  const sleeping = (part, then) => () => {
+    delete world.faults[part];
+    world.clock.jump(2 * 3_600_000);
+    then?.();
+  };
+  Object.assign(world.faults, { model: sleeping("model"), ops: sleeping("ops", failing()) });
+  await world.pass("5m10s");
+  world.cheap = incident(stall());
+  await world.pass("6m");
+  expect(told(world)).toContain("page spring-10k/poller-stall");
+});

@@ -47,7 +47,7 @@ test("a model's text adds no heading, link, image or HTML to the log", () => {
 
 test("the battery is read on Linux, where a mouse's does not count, and on macOS", async () => {
   const supply = (name, fields) =>
-    Object.fromEntries(Object.entries(fields).map(([field, value]) => [`${name}/${field}`, `${value}\n`]));
+    Object.fromEntries(Object.entries(fields).map(([field, value]) => [`${name}/${field}`, `${String(value)}\n`]));
   const mouse = supply("mouse", { type: "Battery", scope: "Device", status: "Discharging", capacity: 5 });
   const battery = supply("BAT0", { type: "Battery", status: "Discharging", capacity: 64 });
   const read = (files) => batteryFromSysfs(closing(folderWith(files)).dir);
