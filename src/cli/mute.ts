@@ -1,13 +1,11 @@
 import { redactorFor } from "../config/variables.js";
-import { DAY, formatDuration, parseDuration } from "../core/duration.js";
+import { formatDuration, parseDuration } from "../core/duration.js";
 import { InputError } from "../core/errors.js";
 import { clip, oneLine } from "../core/text.js";
 import { isoTime } from "../core/time.js";
-import { addMute, removeMutes } from "../findings/mute.js";
+import { addMute, LONGEST_MUTE, removeMutes } from "../findings/mute.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { existingWorkspace, lastState } from "./stored.js";
-
-const LONGEST = 7 * DAY;
 
 export async function main(
   options: CommonOptions & { reason: string; finding?: string },
@@ -25,9 +23,9 @@ export async function main(
       problem: `"${length}" is not a duration`,
       remedy: "Give it a unit, as in 45m or 1h30m, or say off.",
     });
-  if (ms > LONGEST) {
+  if (ms > LONGEST_MUTE) {
     throw new InputError({
-      problem: `a mute lasts at most ${formatDuration(LONGEST)}`,
+      problem: `a mute lasts at most ${formatDuration(LONGEST_MUTE)}`,
       remedy: "For longer, acknowledge the finding.",
     });
   }

@@ -37,7 +37,7 @@ const SECTIONS = {
   delivery: ["channels", "heartbeats", "logs"],
 };
 
-const SERVE_SECTIONS = ["duties", "chat", "panel"];
+const SERVE_SECTIONS = ["duties", "panel"];
 
 /** Throws an InputError that gives the file, line and remedy of each mistake. */
 export async function loadConfig(

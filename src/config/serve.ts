@@ -1,7 +1,7 @@
 import { fileURLToPath } from "node:url";
 import { z } from "zod";
 import { createRedactor } from "../core/redact.js";
-import type { ServeSetup } from "../duties/setup.js";
+import type { ChatSetup } from "../chat/setup.js";
 import { namedEvent } from "../core/event.js";
 import { readArchive } from "../findings/archive.js";
 import { renderSituation } from "../judge/prompt.js";
@@ -21,10 +21,7 @@ export function loadServeConfig(workspace: Workspace): Promise<Config> {
 }
 
 /** `watch` is the watch's own setup, opened a second time for reading: `serve` shares nothing live with it. */
-export function openServeSetup(
-  config: Config,
-  surroundings: Surroundings,
-): ServeSetup & { config: Config; watch: Setup } {
+export function openServeSetup(config: Config, surroundings: Surroundings): ChatSetup & { config: Config } {
   const { settings, workspace, variables } = config;
   const { judge, duties } = settings;
   const watch = openSetup(config, surroundings);
@@ -42,6 +39,7 @@ export function openServeSetup(
     credentials: { apiKey: judge.api_key, baseUrl: judge.base_url },
     prices,
     defaultModel: judge.deep,
+    cheapModel: judge.cheap,
     readable: judge.read,
     mcp: { ...judge.mcp, ...duties.mcp },
     watchTools: () => watchTools(watch, workspace, surroundings),

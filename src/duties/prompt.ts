@@ -17,6 +17,7 @@ export function dutyPrompt({ parts: { duty, job, clock, openProblems } }: Run): 
     job.context && fenced("context", job.context),
     problems.length > 0 && fenced("context", ["Problems that this duty has open:", ...problems].join("\n")),
     duty.prompt,
+    job.request && `The operator started this run, with the words: ${job.request}`,
   ]
     .filter(Boolean)
     .join("\n\n");

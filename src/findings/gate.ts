@@ -165,6 +165,7 @@ function wait(claim: Claim, finding: Finding | undefined): Ruling | undefined {
 
 function page(claim: Claim, finding: Finding | undefined): Ruling {
   const raised = finding?.raised;
+  if (!raised && finding?.announced) return { hold: undefined, reason: "still wrong" };
   if (!raised)
     return {
       hold: undefined,

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import { MINUTE } from "../core/duration.js";
+import { DAY, MINUTE } from "../core/duration.js";
 import { listNames, readStored, replaceFile } from "../store/files.js";
 
 export interface Mute {
@@ -11,7 +11,13 @@ export interface Mute {
   reason: string;
   /** Limits it to one finding. */
   finding?: string | undefined;
+  /** The operator has seen the page: it holds back reminders of that page, and nothing else. */
+  remindersOnly?: boolean;
+  /** A snooze: the finding pages again at its end, although it has paged before. */
+  pagesAfter?: boolean;
 }
+
+export const LONGEST_MUTE = 7 * DAY;
 
 /** One that starts in the future was written before the clock was set back, and would outlast what was asked. */
 export function activeMutes(mutes: Mute[], now: number): Mute[] {
@@ -21,7 +27,7 @@ export function activeMutes(mutes: Mute[], now: number): Mute[] {
 /** The longest of the active mutes that covers a finding. Without one, of those that cover everything. */
 export function muteOn(mutes: Mute[], finding?: string): Mute | undefined {
   return mutes
-    .filter((mute) => mute.finding === undefined || mute.finding === finding)
+    .filter((mute) => !mute.remindersOnly && (mute.finding === undefined || mute.finding === finding))
     .sort((a, b) => b.until - a.until)[0];
 }
 

@@ -80,7 +80,7 @@ export function rerouteOrphans(parcels: Parcel[], routes: string[]): Parcel[] {
   return parcels.flatMap((parcel) => {
     const { route, message } = parcel;
     if (route === CHAIN || routes.includes(route)) return [parcel];
-    if (message.key.startsWith(PASSED_OVER) || onChain.has(identity(message))) return [];
+    if (message.key.startsWith(PASSED_OVER) || message.reply || onChain.has(identity(message))) return [];
     onChain.add(identity(message));
     return [{ ...parcel, route: CHAIN }];
   });

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Clock } from "../core/clock.js";
 import { flag, listOf, positiveDuration } from "../core/schema.js";
+import type { Inbound } from "./inbound.js";
 import type { Message } from "./message.js";
 
 export interface SendContext {
@@ -20,6 +21,9 @@ export interface Transport {
   batch: number;
   /** It keeps something open for each key, such as a ticket, until that key is resolved. */
   tracks?: boolean;
+  /** How long one send may take, where the usual 10 seconds are too few: long text is paced, and files are uploaded. */
+  deadline?: number;
+  inbound?: Inbound | undefined;
 }
 
 /** Settings that every channel has. */

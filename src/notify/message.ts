@@ -33,6 +33,8 @@ export interface Message {
   footer?: string[] | undefined;
   /** Set when it awaits an answer. A channel that can offers the options as buttons. */
   question?: { id: string; options: string[] } | undefined;
+  /** Set on an answer in chat, which goes to that place and has no headline. */
+  reply?: { chat: string; thread?: string | undefined } | undefined;
   /** Paths of files that go with it, such as screenshots. A channel that can uploads them. */
   files?: string[] | undefined;
 }

@@ -140,7 +140,9 @@ export class Outbox {
     await persist();
     try {
       const context = { mention: pages ? channel.mention : undefined, memory: own.memory, clock };
-      await withDeadline(clock, SEND_DEADLINE, (signal) => channel.send(messages, { ...context, signal }));
+      await withDeadline(clock, channel.deadline ?? SEND_DEADLINE, (signal) =>
+        channel.send(messages, { ...context, signal }),
+      );
       const sent = new Set(parcels);
       state.parcels = state.parcels.filter((parcel) => !sent.has(parcel));
       delete own.failure;

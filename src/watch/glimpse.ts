@@ -19,7 +19,12 @@ export async function glimpse(setup: Setup, workspace: Workspace, clock: Clock) 
     const { history, snapshot } = shift.sights.get(owner.event.id) ?? {};
     return history && snapshot ? [situationOf(shift, owner, history, snapshot)] : [];
   });
-  return { situations, discoveryFailure: shift.outlook.discoveryFailure?.reason, sights: shift.sights };
+  return {
+    situations,
+    discoveryFailure: shift.outlook.discoveryFailure?.reason,
+    sights: shift.sights,
+    state: watch.state,
+  };
 }
 
 export function readingsByEvent(situations: Situation[]): Map<string, Readings> {

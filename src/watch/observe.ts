@@ -59,6 +59,12 @@ export async function readAnswers(shift: Shift): Promise<void> {
     outlook.acknowledgements = { acknowledgements: [], problems: new Map([["folder", shift.explain(error)]]) };
     outlook.mutes = [];
   }
+  for (const { finding: id } of outlook.mutes.filter(({ pagesAfter }) => pagesAfter)) {
+    const snoozed = Object.values(shift.state.events).flatMap(({ findings }) =>
+      findings.filter((each) => each.id === id),
+    );
+    for (const finding of snoozed) finding.raised = undefined;
+  }
   if (outlook.mutes.length >= before) return;
   for (const event of Object.values(shift.state.events)) if (event.findings.length > 0) event.summons = "a mute ended";
 }

@@ -13,6 +13,10 @@ export function remind(shift: Shift): void {
       for (const finding of owner.findings) {
         const { raised, clear, id } = finding;
         if (raised?.severity !== "critical" || clear || muteOn(outlook.mutes, id) || outbox.holds(id)) continue;
+        const seen = outlook.mutes.some(
+          (mute) => mute.remindersOnly && mute.finding === id && mute.at >= (finding.page?.at ?? 0),
+        );
+        if (seen) continue;
         const last = raised.reminders.find((sent) => sent.channel === channel)?.remindedSince ?? raised.raisedSince;
         if (now - last < every) continue;
         raised.reminders = [

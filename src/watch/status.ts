@@ -56,11 +56,13 @@ export function statusOf(state: WatchState, mutes: Mute[], now: number) {
       headline: message.headline,
       since: isoTime(queuedSince),
     })),
-    mutes: activeMutes(mutes, now).map(({ until, reason, finding }) => ({
-      until: isoTime(until),
-      reason,
-      finding: finding ?? null,
-    })),
+    mutes: activeMutes(mutes, now)
+      .filter(({ remindersOnly }) => !remindersOnly)
+      .map(({ until, reason, finding }) => ({
+        until: isoTime(until),
+        reason,
+        finding: finding ?? null,
+      })),
     spend: { today_usd: today.usd, calls: today.calls, budget_usd: budget },
   };
 }

@@ -1,0 +1,81 @@
+import { createInterface } from "node:readline";
+import { type Answer, ask as askModel, type Exchange } from "../chat/ask.js";
+import type { ChatSetup } from "../chat/setup.js";
+import { loadConfig } from "../config/load.js";
+import { openServeSetup } from "../config/serve.js";
+import { systemClock as clock } from "../core/clock.js";
+import { describeError, InputError } from "../core/errors.js";
+import { paint, terminalWidth, wrap } from "../core/terminal.js";
+import { clip, formatUsd } from "../core/text.js";
+import { recordFact } from "../watch/feedback.js";
+import { type CommonOptions, print, printJson } from "./output.js";
+import { lastState } from "./stored.js";
+
+/** A person at the terminal sees each answer's cost, and no daily budget stands in their way. Each has its own cap. */
+const UNLIMITED = { left: () => Number.POSITIVE_INFINITY, charge() {} };
+
+async function withSetup(dir: string, work: (setup: ChatSetup) => Promise<void>): Promise<void> {
+  const { workspace } = await lastState(dir);
+  const config = await loadConfig(workspace, { without: ["judge", "delivery"] });
+  if (!config.settings.judge.api_key)
+    throw new InputError({ problem: "questions need a model", remedy: "Add ANTHROPIC_API_KEY=… to .env." });
+  const setup = openServeSetup(config, { clock, print });
+  await work(setup).finally(setup.close);
+}
+
+function answerTo(question: string, setup: ChatSetup, earlier: Exchange[], quietly = false): Promise<Answer> {
+  const onCall = ({ tool, input }: { tool: string; input: string }) =>
+    quietly || tool === "offer_fact" || print(paint("dim", clip(`· ${tool} ${input}`, terminalWidth())));
+  return askModel(question, { setup, clock, account: UNLIMITED, earlier, onCall });
+}
+
+function show({ answer, spend }: Answer): void {
+  print(...wrap(answer, terminalWidth()), paint("dim", formatUsd(spend.usd)));
+}
+
+export function ask({ dir, json }: CommonOptions, words: string[]): Promise<void> {
+  return withSetup(dir, async (setup) => {
+    const answer = await answerTo(words.join(" "), setup, [], json);
+    if (json) return printJson({ answer: answer.answer, fact: answer.fact ?? null, usd: answer.spend.usd });
+    show(answer);
+    // The model wrote this, and it may be pasted into a shell.
+    if (answer.fact)
+      print(`To keep that beside the manual: onshift feedback '${answer.fact.replaceAll("'", "'\\''")}'`);
+  });
+}
+
+export function chat({ dir }: CommonOptions): Promise<void> {
+  return withSetup(dir, async (setup) => {
+    const interactive = process.stdin.isTTY;
+    const lines = createInterface({
+      input: process.stdin,
+      output: interactive ? process.stdout : undefined,
+      prompt: "> ",
+    });
+    const earlier: Exchange[] = [];
+    let offered: string | undefined;
+    if (interactive) print(paint("dim", `Ask about ${setup.name}. Ctrl-D ends it.`));
+    if (interactive) lines.prompt();
+    for await (const typed of lines) {
+      const [line, fact] = [typed.trim(), offered];
+      offered = undefined;
+      if (/^(exit|quit)$/i.test(line)) break;
+      try {
+        if (fact && /^y(es)?$/i.test(line)) {
+          await recordFact({ workspace: setup.workspace, state: undefined, now: clock.now() }, fact, setup.timezone);
+          print("Kept beside the manual.");
+        } else if (line !== "" && !(fact && /^no?$/i.test(line))) {
+          const answer = await answerTo(line, setup, earlier);
+          earlier.push(answer);
+          show(answer);
+          offered = answer.fact;
+          if (offered) print(`Keep this beside the manual? "${offered}" (yes/no)`);
+        }
+      } catch (error) {
+        print(paint("red", setup.redact(describeError(error))));
+      }
+      if (interactive) lines.prompt();
+    }
+    lines.close();
+  });
+}
