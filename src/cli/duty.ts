@@ -160,7 +160,7 @@ async function carryOut(workspace: Workspace, request: Request, { json, zone, ru
       const steps = job && !json ? (await runs.timeline(job.duty, job.run)).slice(shown) : [];
       shown += steps.length;
       for (const step of steps) print(...showStep(step, zone, false));
-      if (!pending && record?.status !== "running" && (serve?.idle ?? true)) break;
+      if (!pending && (serve?.idle ?? true)) break;
     }
   } finally {
     await serve?.close();

@@ -100,12 +100,13 @@ export class Desk {
   answer(id: string, typed: string, by: string): Question {
     const at = this.clock.now();
     const { question, text } = checkAnswer(this.state.questions, id, this.setup.redact(typed), at);
-    const { duty, command } = question;
-    const next = this.roster.duties.get(duty)?.on_reply;
+    const { duty, command, expiresAt } = question;
+    const reply = this.roster.duties.get(duty)?.on_reply;
+    const next = reply && this.roster.duties.get(reply)?.enabled !== false ? reply : undefined;
     const context = `${duty} asked: ${question.text}\n\n${by} answered: ${text}`;
     const run =
       command && text === "approve"
-        ? this.enqueue({ duty, trigger: `approval by ${by}`, depth: 0, approved: command, context })
+        ? this.enqueue({ duty, trigger: `approval by ${by}`, depth: 0, approved: command, expiresAt, context })
         : next && this.enqueue({ duty: next, trigger: `an answer by ${by}`, depth: 0, context });
     question.answer = { text, by, at, run };
     return question;

@@ -53,7 +53,7 @@ export function endingTools(run: Run): Tool[] {
     tools.push(
       defineTool("request_approval", description, input, ({ command: argv, folder, message }) => {
         const command = { argv, cwd: run.below(folder) };
-        run.authorise({ tool: "run", words: argv }, approve, { words: argv, cwd: command.cwd });
+        run.authoriseCommand(command, approve);
         const shown = describeCommand(command);
         if (shown.length > LONGEST_COMMAND || setup.redact(shown) !== shown) {
           throw new Failure(

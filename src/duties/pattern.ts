@@ -78,15 +78,26 @@ export function forbids({ tool, words }: Pattern, action: Action): boolean {
   if (!globMatches(tool.toLowerCase(), action.tool.toLowerCase())) return false;
   if (!words) return true;
   const whole = action.words.map((word) => word.toLowerCase());
-  const pieces = whole.flatMap((word) => word.replace(/["'\\]/g, "").split(/[\s;&|()`$<>{}=,!]+/)).filter(Boolean);
+  const pieces = whole
+    .flatMap((word, index) => (isMessage(whole, index) ? [] : word.replace(/["'\\]/g, "").split(/[\s;&|()`$<>{}=,!]+/)))
+    .filter(Boolean);
   const wanted = words.map((word) => word.toLowerCase());
+  const operands = wanted.filter((word) => !isFlag(word));
+  const given = (flag: string) => [...whole, ...pieces].some((word) => spellsFlag(word, flag));
+  // `-rf` is also `-fr` and `-r -f`. A longer one is a word, such as find's `-delete`.
+  const givenApart = (flag: string) =>
+    /^-[a-z]{2,3}$/.test(flag) && Array.from(flag.slice(1)).every((letter) => given(`-${letter}`));
   return (
-    [whole, pieces].some((given) =>
-      hasInOrder(
-        given,
-        wanted.filter((word) => !isFlag(word)),
-      ),
-    ) && wanted.filter(isFlag).every((flag) => [...whole, ...pieces].some((word) => spellsFlag(word, flag)))
+    (hasInOrder(whole, operands) || hasInOrder(pieces, operands)) &&
+    wanted.filter(isFlag).every((flag) => given(flag) || givenApart(flag))
+  );
+}
+
+/** The text of a commit or a pull request, which may speak of any command and runs none. */
+function isMessage(words: string[], index: number): boolean {
+  return (
+    /^(git (commit|tag)|gh (pr|issue))$/.test(words.slice(0, 2).join(" ")) &&
+    /^(-a?m|--message|--title|--body)$/.test(words[index - 1] ?? "")
   );
 }
 

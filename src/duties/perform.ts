@@ -40,6 +40,8 @@ export async function perform(desk: Desk, duty: Duty, job: Job, cancel: AbortSig
   try {
     // Unless the start is on record, a crash could have it run again, and an approval is for one time only.
     if (!(await desk.commit())) throw new Failure("it was not started, because the state cannot be written");
+    if (job.expiresAt !== undefined && clock.now() >= job.expiresAt)
+      throw new Failure("it was not started, because the approval expired while it waited");
     await runs.save(record);
     desk.log("info", `${duty.id} started, by ${job.trigger}`, { duty: duty.id, run: job.id });
     const work = async (signal: AbortSignal) => {
@@ -62,7 +64,7 @@ export async function perform(desk: Desk, duty: Duty, job: Job, cancel: AbortSig
     record.status = run?.ending ? "asked" : "succeeded";
     record.output = run?.ending?.text ?? record.output;
   } catch (error) {
-    const late = !cancel.aborted && clock.now() - record.startedAt >= duty.timeout;
+    const late = !cancel.aborted && run?.parts.signal.aborted;
     record.status = error instanceof Cancellation ? "cancelled" : "failed";
     record.error = late
       ? `it was killed at its timeout of ${formatDuration(duty.timeout)}`
@@ -105,6 +107,13 @@ async function conclude(desk: Desk, duty: Concluding, job: Job, record: RunRecor
   await killStrays(job.id);
   record.endedAt = clock.now();
   record.artifacts = await runs.listArtifacts(duty.id, job.id).catch(() => []);
+  // First, so that a crash cannot leave a record that says "running" and that nothing will ever close.
+  await runs
+    .save(record)
+    .then(() => runs.expire(duty.id, record.startedAt))
+    .catch((error: unknown) =>
+      desk.log("error", `the record of ${duty.id} cannot be written: ${describeError(error)}`),
+    );
 
   // From here to the commit there is no await: the run's end, its messages and what follows it are recorded together.
   stateOf(desk.state, duty.id).running = undefined;
@@ -112,12 +121,6 @@ async function conclude(desk: Desk, duty: Concluding, job: Job, record: RunRecor
   tellOutcome(desk, duty, job, record, run);
   chain(desk, duty, job, record);
   await desk.commit();
-  await runs
-    .save(record)
-    .then(() => runs.expire(duty.id, record.startedAt))
-    .catch((error: unknown) =>
-      desk.log("error", `the record of ${duty.id} cannot be written: ${describeError(error)}`),
-    );
   const outcome = `${duty.id} ${record.status}${record.error ? `: ${record.error}` : ""}`;
   desk.log(record.status === "failed" ? "warn" : "info", outcome, {
     duty: duty.id,
@@ -178,7 +181,8 @@ function tellProblems(desk: Desk, duty: Concluding, run: Run): void {
     );
     if (problem.over || !known || (problem.urgent && !known.urgent))
       desk.outbox.post({ ...message, kind: problem.urgent ? "page" : "notice" }, routes);
-    else if (known.title !== problem.title || known.details !== problem.details) desk.outbox.post(message, trackers);
+    else if (trackers.length > 0 && (known.title !== problem.title || known.details !== problem.details))
+      desk.outbox.post(message, trackers);
     if (problem.over) delete problems[key];
     else
       problems[key] = {

@@ -1,4 +1,4 @@
-import { type Action, forbids, type Pattern, parsePattern, permits } from "./pattern.js";
+import { type Action, forbids, globMatches, type Pattern, parsePattern, permits } from "./pattern.js";
 
 export interface Permissions {
   allow: Pattern[];
@@ -23,16 +23,14 @@ const KUBECTL_SCOPE = "-n --namespace --namespace=* -A --all-namespaces -l --sel
  */
 export const READ_ONLY: Permissions = {
   allow: [
-    ...[
-      "list_files",
-      "search_files",
-      "read_file",
-      "git_log",
-      "git_diff",
-      "snapshot",
-      "query_source",
-      "earlier_findings",
-    ],
+    "list_files",
+    "search_files",
+    "read_file",
+    "git_log",
+    "git_diff",
+    "snapshot",
+    "query_source",
+    "earlier_findings",
     `run(kubectl get [${KUBECTL_SCOPE} --no-headers --output=wide] *)`,
     `run(kubectl logs [${KUBECTL_SCOPE} -c --previous --timestamps --tail=* --since=*] *)`,
     `run(kubectl top [${KUBECTL_SCOPE} --containers] *)`,
@@ -42,6 +40,10 @@ export const READ_ONLY: Permissions = {
   deny: [],
   approve: [],
 };
+
+export function onlyReads(action: Action): boolean {
+  return READ_ONLY.allow.some((pattern) => permits(pattern, action));
+}
 
 export function combine(parts: Permissions[]): Permissions {
   return {
@@ -57,7 +59,8 @@ export function refusal(
   { deny }: Permissions,
   granted: Pattern[] | "by the operator",
 ): string | undefined {
-  const denial = [...BLOCKLIST, ...deny].find((pattern) => forbids(pattern, action));
+  // The verb of such a command is known, so a pod or a namespace called `proxy` is not taken for one.
+  const denial = [...(onlyReads(action) ? [] : BLOCKLIST), ...deny].find((pattern) => forbids(pattern, action));
   if (denial) return `denied by ${denial.text}`;
   if (granted === "by the operator" || granted.some((pattern) => permits(pattern, action))) return undefined;
   return "not allowed for this duty";
@@ -68,4 +71,9 @@ export function mayUse(tool: string, { allow, deny }: Permissions): boolean {
   const action = { tool, words: [] };
   const covers = (pattern: Pattern) => permits({ ...pattern, words: undefined }, action);
   return allow.some(covers) && !deny.some((pattern) => !pattern.words && forbids(pattern, action));
+}
+
+/** Whether some tool of an MCP server could be allowed. The others are not even started. */
+export function mayUseServer(server: string, { allow }: Permissions): boolean {
+  return allow.some(({ tool }) => tool.startsWith(`${server}__`) || globMatches(tool, `${server}__`));
 }

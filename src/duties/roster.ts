@@ -25,7 +25,9 @@ export function rosterReader(workspace: Workspace): (setup: ServeSetup) => Promi
       const missing = [...duty.on_complete, ...duty.on_failure, duty.on_reply ?? duty.id].find(
         (next) => !ids.includes(next),
       );
-      if (missing === undefined) duties.set(duty.id, duty);
+      if (ids.indexOf(duty.id) !== ids.lastIndexOf(duty.id))
+        problems.set(duty.id, `duties/ has two files called ${duty.id}. Rename or remove one.`);
+      else if (missing === undefined) duties.set(duty.id, duty);
       else problems.set(duty.id, new InputError({ file: duty.file, ...unknownName("duty", missing, ids) }).message);
     }
     return { duties, problems };

@@ -8,13 +8,13 @@ import { clip, printable } from "../core/text.js";
 import { type Exit, run as execute } from "../io/exec.js";
 import type { Account } from "../models/budget.js";
 import type { Duty } from "./duty.js";
-import { Fence, isWithin, realPath } from "./fence.js";
+import { Fence, isWithin, type Reach, realPath } from "./fence.js";
 import type { Problem } from "./messages.js";
 import type { Action, Pattern } from "./pattern.js";
-import { refusal } from "./permissions.js";
+import { onlyReads, refusal } from "./permissions.js";
 import { showCommand } from "./questions.js";
 import type { Runs, Step } from "./runs.js";
-import { availableSandbox, confine, RUN_MARKER, type SandboxKind } from "./sandbox.js";
+import { availableSandbox, confine, NO_SANDBOX_REMEDY, RUN_MARKER, type SandboxKind } from "./sandbox.js";
 import type { ServeSetup } from "./setup.js";
 import type { DutyState, ExactCommand, Job } from "./state.js";
 
@@ -34,6 +34,15 @@ export interface RunParts {
 /** How a run chose to end, other than by giving its answer. */
 export type Ending =
   { type: "question"; text: string; options: string[]; command?: ExactCommand } | { type: "failure"; text: string };
+
+/** Words that a program started in `cwd` could take for paths. */
+interface NamedPaths {
+  words: string[];
+  cwd: string;
+  reach?: Reach;
+}
+
+export const NO_SANDBOX = `this machine has no sandbox to keep it from .env and the config. ${NO_SANDBOX_REMEDY}`;
 
 /** A command, as a model asks for one. */
 export const commandInput = z.object({
@@ -64,16 +73,21 @@ export class Run {
     const { duty, job, runs, setup } = parts;
     this.artifacts = realPath(runs.artifactsOf(duty.id, job.id));
     this.workdir = duty.workdir ? realPath(duty.workdir) : this.artifacts;
-    this.fence = new Fence(setup.workspace, [...new Set([this.artifacts, this.workdir])]);
+    // An approved command runs where it was asked for, which may be among the artifacts of the run that asked.
+    const own = [this.artifacts, this.workdir, job.approved?.cwd ?? this.workdir];
+    this.fence = new Fence(setup.workspace, [...new Set(own)]);
   }
 
   async prepare(): Promise<void> {
-    const { duty, setup } = this.parts;
+    const { duty, job, setup } = this.parts;
+    if (job.approved && realPath(job.approved.cwd) !== job.approved.cwd)
+      throw new Failure("its folder has become a link to another since it was approved");
     const touched = duty.workdir && new Fence(setup.workspace, []).touched(duty.workdir);
     if (touched)
       throw new Failure(`its workdir overlaps ${touched}, which no duty may write to. Give it a folder of its own`);
     await mkdir(this.workdir, { recursive: true });
     this.sandbox = await availableSandbox();
+    if (duty.own_mcp_servers && !this.mayStartPrograms) throw new Failure(`own_mcp_servers: ${NO_SANDBOX}`);
   }
 
   /** Adds to the timeline, which others can follow as it grows. */
@@ -89,16 +103,35 @@ export class Run {
   }
 
   /** Throws unless the action may go ahead. Any error in finding that out denies it too. */
-  authorise(action: Action, granted: Pattern[] | "by the operator", paths?: { words: string[]; cwd: string }): void {
+  authorise(action: Action, granted: Pattern[] | "by the operator", paths?: NamedPaths): void {
     let why: string | undefined;
     try {
       why = this.ending ? "the run has ended" : refusal(action, this.parts.duty.permissions, granted);
-      why ??= paths && this.fence.breach(paths.words, paths.cwd);
+      why ??= paths && this.fence.breach(paths.words, paths.cwd, paths.reach);
     } catch (error) {
       why = `it could not be checked (${describeError(error)})`;
     }
-    if (!why) return;
-    this.note("denied", `${action.tool}(${showCommand(action.words)}): ${why}`);
+    if (why) this.deny(action, why);
+  }
+
+  /** Throws unless the command may run. */
+  authoriseCommand({ argv, cwd }: ExactCommand, granted: Pattern[] | "by the operator"): void {
+    const action = { tool: "run", words: argv };
+    const written = argv === this.parts.duty.command;
+    const harmless = onlyReads(action);
+    const [confined, bare]: [Reach, Reach] = written ? ["secrets", "steering"] : ["steering", "surroundings"];
+    const reach = harmless ? "secrets" : this.sandbox === "none" ? bare : confined;
+    this.authorise(action, granted, { words: argv, cwd, reach });
+    if (!written && !harmless && !this.mayStartPrograms) this.deny(action, NO_SANDBOX);
+  }
+
+  /** No check of its arguments can tell what a program will do, so one that a model steers needs the sandbox. */
+  get mayStartPrograms(): boolean {
+    return this.sandbox !== "none" || this.parts.setup.settings.unconfined;
+  }
+
+  private deny({ tool, words }: Action, why: string): never {
+    this.note("denied", `${tool}(${showCommand(words)}): ${why}`);
     throw new Failure(`Denied: ${why}.`, { kind: "permanent" });
   }
 
@@ -108,7 +141,7 @@ export class Run {
     granted: Pattern[] | "by the operator",
     signal = this.parts.signal,
   ): Promise<Exit> {
-    this.authorise({ tool: "run", words: argv }, granted, { words: argv, cwd });
+    this.authoriseCommand({ argv, cwd }, granted);
     this.note("command", showCommand(argv));
     const program =
       argv[0] === "onshift" ? [...this.parts.setup.self, "--dir", this.fence.root, ...argv.slice(1)] : argv;
@@ -128,12 +161,12 @@ export class Run {
     return confine(this.sandbox, argv, this.fence);
   }
 
-  /** A relative folder on PATH would let a file that the run wrote pass for an allowed program. */
+  /** A folder on PATH that is relative, or the run's own, would let a file that the run wrote pass for an allowed program. */
   environment(): Record<string, string> {
     const { duty, job } = this.parts;
     const PATH = (process.env.PATH ?? "")
       .split(delimiter)
-      .filter((folder) => isAbsolute(folder))
+      .filter((folder) => isAbsolute(folder) && !this.fence.own.some((own) => isWithin(own, realPath(folder))))
       .join(delimiter);
     return { PATH, ...duty.env, [RUN_MARKER]: job.id, ONSHIFT_ARTIFACTS: this.artifacts };
   }

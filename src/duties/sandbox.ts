@@ -1,7 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { run } from "../io/exec.js";
-import type { Fence } from "./fence.js";
+import { type Fence, isSecretName, realPath } from "./fence.js";
 
 export type SandboxKind = "bubblewrap" | "sandbox-exec" | "none";
 
@@ -22,6 +24,12 @@ const BUBBLEWRAP = [
 ];
 const MAC_PROFILE = "(version 1)(allow default)";
 
+/** A duty that could rewrite onshift itself could do anything at the next start. */
+const PROGRAM = [fileURLToPath(new URL("../..", import.meta.url)), process.execPath];
+
+export const NO_SANDBOX_REMEDY =
+  "Install bubblewrap and let it make user namespaces, or accept the risk with duties.unconfined: true";
+
 let found: Promise<SandboxKind> | undefined;
 
 /** What can confine commands on this machine. Being installed is not enough: containers often forbid it. */
@@ -41,31 +49,67 @@ export function availableSandbox(): Promise<SandboxKind> {
  */
 export function confine(kind: SandboxKind, argv: string[], { root, secrets, guarded, own }: Fence): string[] {
   if (kind === "none") return argv;
-  const readOnly = [root, ...guarded].filter((path) => existsSync(path));
+  const program = PROGRAM.map((path) => realPath(path));
+  const kept = guarded.filter((path) => path !== secrets && existsSync(path));
+  // Moving a folder above the workspace aside would make room for another workspace.
+  const above = [...new Set([root, secrets, ...program, ...kept].flatMap(foldersAbove))].filter(existsSync).sort();
   if (kind === "sandbox-exec") {
-    const paths = (list: string[]) => list.map((path) => `(subpath ${JSON.stringify(path)})`).join("");
-    const rules = `(deny file-write* ${paths(readOnly)})(allow file-write* ${paths(own)})(deny file-read-data file-write* ${paths([secrets])})`;
-    return ["sandbox-exec", "-p", MAC_PROFILE + rules, ...argv];
+    const paths = (how: string, list: string[]) => list.map((path) => `(${how} ${JSON.stringify(path)})`).join("");
+    const rules = [
+      `(deny file-write* ${paths("subpath", [root, ...program, ...kept])}${paths("literal", above)})`,
+      `(allow file-write* ${paths("subpath", own)})`,
+      `(deny file-read-data file-write* ${paths("subpath", [secrets])})`,
+    ];
+    return ["sandbox-exec", "-p", MAC_PROFILE + rules.join(""), ...argv];
   }
+  const bind = (how: string, paths: string[]) => paths.flatMap((path) => [how, path, path]);
   return [
     ...BUBBLEWRAP,
-    ...readOnly.flatMap((path) => ["--ro-bind", path, path]),
-    ...own.flatMap((path) => ["--bind", path, path]),
-    ...(existsSync(secrets) ? ["--ro-bind", "/dev/null", secrets] : []),
+    ...bind("--dev-bind", above),
+    ...bind("--ro-bind", [...program, ...kept]),
+    ...withoutSecrets(root),
+    ...bind("--bind", own),
+    ...(secrets !== join(root, ".env") && existsSync(secrets) ? ["--ro-bind", "/dev/null", secrets] : []),
+    "--remount-ro",
+    root,
     "--",
     ...argv,
   ];
 }
 
+function foldersAbove(path: string): string[] {
+  const parent = dirname(path);
+  return parent === dirname(parent) ? [] : [parent, ...foldersAbove(parent)];
+}
+
+/** The folder is rebuilt without `.env`, since a cover over that file would fall off when an editor saves it. */
+function withoutSecrets(root: string): string[] {
+  const entries = readdirSync(root, { withFileTypes: true }).filter(({ name }) => !isSecretName(name));
+  return [
+    "--tmpfs",
+    root,
+    ...entries.flatMap((entry) => {
+      const path = join(root, entry.name);
+      return entry.isSymbolicLink() ? ["--symlink", readlinkSync(path), path] : ["--ro-bind-try", path, path];
+    }),
+  ];
+}
+
 /** Kills what a run started and left behind, even if that left its process group or outlived `serve`. Linux only. */
 export async function killStrays(runId: string): Promise<void> {
-  const pids = (await readdir("/proc").catch(() => [])).filter((name) => /^\d+$/.test(name));
-  for (const pid of pids) {
-    const environment = await readFile(`/proc/${pid}/environ`, "latin1").catch(() => "");
-    try {
-      if (environment.split("\0").includes(`${RUN_MARKER}=${runId}`)) process.kill(Number(pid), "SIGKILL");
-    } catch {
-      // It has gone already.
+  const killed = new Set<string>();
+  // One of them may start another while the list is being read.
+  for (let before = -1; before < killed.size; ) {
+    before = killed.size;
+    for (const pid of (await readdir("/proc").catch(() => [])).filter((name) => /^\d+$/.test(name))) {
+      const environment = await readFile(`/proc/${pid}/environ`, "latin1").catch(() => "");
+      if (!environment.split("\0").includes(`${RUN_MARKER}=${runId}`)) continue;
+      try {
+        process.kill(Number(pid), "SIGKILL");
+        killed.add(pid);
+      } catch {
+        // It has gone already.
+      }
     }
   }
 }

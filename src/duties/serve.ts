@@ -29,7 +29,7 @@ export class Serve {
   private readonly paths: PathWatcher;
   private readonly active = new Map<string, { abort: AbortController; done: Promise<void> }>();
   /** How deep a chain each duty's last run was in, if that ended since its paths were last at rest. */
-  private readonly echoes = new Map<string, { depth: number; until: number }>();
+  private readonly echoes = new Map<string, number>();
   private configProblem: string | undefined;
   private stopping = false;
 
@@ -168,11 +168,12 @@ export class Serve {
       const waiting = () => desk.state.queue.some((job) => job.duty === duty.id && job.context === undefined);
       const scheduled = followSchedule(duty, own, desk.clock.now());
       if (scheduled && !waiting()) desk.enqueue({ duty: duty.id, trigger: scheduled, depth: 0 });
-      if (own.running) continue;
+      if (own.running || this.active.has(duty.id)) continue;
       // A duty that changes what it watches is a chain, and is cut off like one.
       const context = await this.paths.changes(duty, own).catch(() => undefined);
       const echo = this.echoes.get(duty.id);
-      const depth = echo && desk.clock.monotonic() < echo.until ? echo.depth + 1 : 0;
+      const depth = echo === undefined ? 0 : echo + 1;
+      if (!this.paths.isChanging(duty.id)) this.echoes.delete(duty.id);
       if (context) desk.enqueue({ duty: duty.id, trigger: "a change to what it watches", depth, context });
     }
   }
@@ -195,7 +196,7 @@ export class Serve {
     const abort = new AbortController();
     const done = perform(desk, duty, job, abort.signal).then(() => {
       this.active.delete(duty.id);
-      this.echoes.set(duty.id, { depth: job.depth, until: desk.clock.monotonic() + 3 * POLL });
+      this.echoes.set(duty.id, job.depth);
       if (desk.state.queue.length > 0) void this.step();
     });
     this.active.set(duty.id, { abort, done });

@@ -44,8 +44,12 @@ export interface Job {
   depth: number;
   /** Untrusted text from whatever started it. */
   context?: string | undefined;
+  /** What the operator asked of it, in their own words. */
+  request?: string | undefined;
   /** In place of the duty's own work, this command, which the operator approved. */
   approved?: ExactCommand | undefined;
+  /** When that approval lapses, if the command has not started. */
+  expiresAt?: number | undefined;
 }
 
 export interface ExactCommand {

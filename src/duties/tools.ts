@@ -11,25 +11,45 @@ import { gitTools } from "../tools/git.js";
 import { mcpTools } from "../tools/mcp.js";
 import { isOffLimits, Readable } from "../tools/readable.js";
 import { endingTools, problemTools } from "./endings.js";
+import { githubTool } from "./github.js";
+import { patchTools } from "./github-patch.js";
 import { globMatches } from "./pattern.js";
-import { mayUse } from "./permissions.js";
-import { commandInput, type Run, tail } from "./run.js";
+import { mayUse, mayUseServer } from "./permissions.js";
+import { keepPicture } from "./pictures.js";
+import { commandInput, NO_SANDBOX, type Run, tail } from "./run.js";
 
 const OUTPUT_SHOWN = 12_000;
 
 /** The tools that a run may be offered. Each checks every call against the duty's permissions. */
 export async function toolsFor(run: Run): Promise<Tool[]> {
   const { duty, setup } = run.parts;
-  const { workspace, redact } = setup;
+  const { redact } = setup;
   const folders = [...duty.read, ...(duty.workdir ? [run.workdir] : [])];
-  const readable = new Readable(folders, [workspace.env, workspace.hidden]);
+  const readable = new FencedReadable(folders, run);
   const reading = folders.length > 0 ? [...fileTools(readable, redact), ...gitTools(readable)] : [];
-  const general = [...reading, ...setup.watchTools(), ...problemTools(run)].map((tool) => guarded(run, tool));
+  const general = [...reading, ...setup.watchTools(), ...problemTools(run), ...patchTools(run)].map((tool) =>
+    guarded(run, tool),
+  );
   const remote = (await remoteTools(run)).map((tool) => guarded(run, tool, { mayNamePaths: true }));
-  const offered = [...general, commandTool(run), writingTool(run), ...remote].filter(({ name }) =>
+  const offered = [...general, commandTool(run), writingTool(run), githubTool(run), ...remote].filter(({ name }) =>
     mayUse(name, duty.permissions),
   );
   return [...offered, ...endingTools(run)];
+}
+
+/** It also knows `.env` under another name. */
+class FencedReadable extends Readable {
+  constructor(
+    folders: string[],
+    private readonly run: Run,
+  ) {
+    const { env, hidden } = run.parts.setup.workspace;
+    super(folders, [env, hidden]);
+  }
+
+  override async allows(real: string): Promise<boolean> {
+    return !this.run.fence.touched(real, "secrets") && super.allows(real);
+  }
 }
 
 /** A pattern's words are matched against the call's text values, in the order of the tool's own parameters. */
@@ -40,15 +60,20 @@ export function guarded(run: Run, tool: Tool, { mayNamePaths = false } = {}): To
     async run(input, signal) {
       const given = isRecord(input) ? input : {};
       const words = textsIn([...new Set([...order, ...Object.keys(given)])].map((name) => given[name]));
-      // Prose is full of dots and slashes. Only what could be a path by itself is held against the fence.
-      const paths = mayNamePaths
-        ? { words: words.filter((word) => /^([/~.]|file:)|^\S+$/i.test(word)), cwd: run.artifacts }
-        : undefined;
-      run.authorise({ tool: tool.name, words }, run.parts.duty.permissions.allow, paths);
+      // Only what could be a path by itself is held against the fence, from both folders that a server might start at.
+      const paths = mayNamePaths ? words.filter((word) => /^([/~.]|file:)/i.test(word) || isOnePath(word)) : [];
+      for (const cwd of [run.fence.root, run.artifacts])
+        run.authorise({ tool: tool.name, words }, run.parts.duty.permissions.allow, {
+          words: paths,
+          cwd,
+          reach: "steering",
+        });
       return tool.run(input, signal);
     },
   };
 }
+
+const isOnePath = (word: string) => !/\s/.test(word) && /[/.]/.test(word);
 
 function textsIn(value: unknown): string[] {
   if (typeof value === "string") return [value];
@@ -74,8 +99,8 @@ function writingTool(run: Run): Tool {
       words: [real],
       cwd: run.workdir,
     });
-    // A hook or a setting under .git would run as a command that nobody allowed. A link that leads nowhere yet would be followed.
-    if (isOffLimits(below) || (await ifExists(lstat(real)))?.isSymbolicLink())
+    // A hook or a setting under .git would run as a command that nobody allowed. A hard link is also some other file.
+    if (isOffLimits(below) || ((await ifExists(lstat(real)))?.nlink ?? 1) > 1)
       throw new Failure(`Denied: ${path} may not be written.`);
     await mkdir(dirname(real), { recursive: true });
     await writeFile(real, content);
@@ -83,23 +108,30 @@ function writingTool(run: Run): Tool {
   });
 }
 
-/** Only servers that the duty could use are started. Each is the run's own, works among its artifacts, and ends with it. */
+/** Only servers that the duty could use are started. Each is the run's own, and ends with it. */
 async function remoteTools(run: Run): Promise<Tool[]> {
   const { duty, setup, signal } = run.parts;
-  const mentions = (server: string) =>
-    duty.permissions.allow.some(({ tool }) => tool.startsWith(`${server}__`) || globMatches(tool, `${server}__`));
   const lists = Object.entries(setup.mcp)
-    .filter(([name]) => mentions(name))
+    .filter(([name]) => mayUseServer(name, duty.permissions))
     .map(([name, server]) => {
+      // A server that is borrowed from the deep look offers only the tools that the operator listed as reading.
+      if (server.command && !server.tools && !run.mayStartPrograms) throw new Failure(`${name}: ${NO_SANDBOX}`);
       const command = server.command?.map((word) => word.replaceAll("{{artifacts}}", run.artifacts));
       const settings = {
         ...server,
+        cwd: server.cwd.replaceAll("{{artifacts}}", run.artifacts),
         command: command && run.confined(command),
         env: { ...run.environment(), ...server.env },
       };
       const client = new McpClient(settings, setup.workspace.root);
       run.onClose(() => client.close());
-      return mcpTools(name, client, (tool) => server.tools?.includes(tool) ?? true, signal);
+      return mcpTools(
+        name,
+        client,
+        (tool) => server.tools?.includes(tool) ?? true,
+        signal,
+        (image) => keepPicture(run, image),
+      );
     });
   return (await Promise.all(lists)).flat();
 }

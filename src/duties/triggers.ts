@@ -29,7 +29,7 @@ export function nextRun({ schedule, enabled }: Duty, own: DutyState | undefined,
 /** Notices changes to the paths that duties watch. It polls, which also works across restarts and on any file system. */
 export class PathWatcher {
   /** What each duty's paths looked like when last acted on, and at the last poll. */
-  private readonly seen = new Map<string, { acted: Map<string, string>; last: string }>();
+  private readonly seen = new Map<string, { acted: Map<string, string>; last: string; changing?: true }>();
 
   constructor(private readonly root: string) {}
 
@@ -45,7 +45,7 @@ export class PathWatcher {
     const before = this.seen.get(id);
     const changed = own.fingerprint?.startsWith(patterns) && own.fingerprint !== fingerprint;
     if (changed && before?.last !== fingerprint) {
-      this.seen.set(id, { acted: before?.acted ?? new Map(), last: fingerprint });
+      this.seen.set(id, { acted: before?.acted ?? new Map(), last: fingerprint, changing: true });
       return undefined;
     }
     this.seen.set(id, { acted: stamps, last: fingerprint });
@@ -55,6 +55,11 @@ export class PathWatcher {
       (path) => stamps.get(path) !== before.acted.get(path),
     );
     return clip(`Paths that may have changed:\n${paths.join("\n")}`, 4000);
+  }
+
+  /** Whether the last poll saw a change that has yet to come to rest. */
+  isChanging(id: string): boolean {
+    return this.seen.get(id)?.changing === true;
   }
 
   private async stamps(patterns: string[]): Promise<Map<string, string>> {

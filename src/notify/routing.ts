@@ -16,10 +16,14 @@ export function channelsOn(route: string, message: Message, channels: Channel[])
   if (route !== CHAIN) return channels.filter(({ name }) => name === route);
   const chain = channels.some(({ always }) => !always) ? channels.filter(({ always }) => !always) : channels;
   const willing = chain.filter((channel) => takes(channel, message));
-  const rank = ({ quiet, topics }: Channel) =>
-    (quiet === (message.kind === "notice") ? 0 : 2) - (topics ? (quiet && message.kind === "page" ? 1 : 3) : 0);
   // A message that no channel asks for is still not dropped.
-  return (willing.length > 0 ? willing : chain).toSorted((a, b) => rank(a) - rank(b));
+  return (willing.length > 0 ? willing : chain).toSorted((a, b) => rank(a, message) - rank(b, message));
+}
+
+/** Lowest first. A page must interrupt, so loudness decides before topic. For a notice, topic decides first. */
+function rank({ quiet, topics }: Channel, { kind }: Message): number {
+  const general = topics ? 0 : 1;
+  return kind === "page" ? (quiet ? 2 : 0) + general : 2 * general + (quiet ? 0 : 1);
 }
 
 export function takes({ topics }: Channel, { topic }: Pick<Message, "topic">): boolean {

@@ -16,7 +16,9 @@ test("it prints install commands in which the workspace stays one word", async (
   const { commands } = JSON.parse((await service(["--json"])).stdout);
 
   expect(commands.map(split)).toContainEqual(["sudo", "chown", "-R", "watcher", dir]);
-  expect(commands.at(-1)).toBe("sudo systemctl enable --now onshift-web-shop.service onshift-web-shop-pulse.timer");
+  expect(commands.at(-1)).toBe(
+    "sudo systemctl enable --now onshift-web-shop.service onshift-web-shop-serve.service onshift-web-shop-pulse.timer",
+  );
 });
 
 test.for(["systemd", "launchd"])(
@@ -33,11 +35,11 @@ test.for(["systemd", "launchd"])(
   },
 );
 
-test("without a pulse check it writes the watch alone, and says so", async () => {
+test("without a pulse check it writes the daemons alone, and says so", async () => {
   const { service, out } = serviceWorkspace({ pulse: "" });
 
   expect((await service()).stdout).toContain("heartbeats.pulse is not set");
-  expect(readdirSync(out)).toEqual(["onshift-web-shop.service"]);
+  expect(readdirSync(out)).toEqual(["onshift-web-shop-serve.service", "onshift-web-shop.service"]);
 });
 
 test("a file that was changed is replaced only with --force", async () => {

@@ -20,7 +20,7 @@ test.for(["shipped", "written"])("the %s units pass systemd's checks, with an ex
   const { service, out } = serviceWorkspace();
   if (which === "written") await service();
   const units = filesIn(which === "written" ? out : "systemd", /\.(service|timer)$/);
-  expect(units).toHaveLength(3);
+  expect(units).toHaveLength(4);
 
   expect((await run("systemd-analyze", ["verify", "--recursive-errors=no", ...units])).stderr).toBe("");
   for (const unit of units.filter((name) => name.endsWith(".service"))) {

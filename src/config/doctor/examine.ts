@@ -3,6 +3,7 @@ import type { Config } from "../load.js";
 import { openSetup, type Surroundings } from "../setup.js";
 import { checkAcknowledgements } from "./acknowledgements.js";
 import { checkChannels } from "./channels.js";
+import { checkDuties } from "./duties.js";
 import { checkHeartbeats } from "./heartbeats.js";
 import { checkJudge } from "./judge.js";
 import { note, ok, type Section } from "./result.js";
@@ -48,6 +49,7 @@ export async function examine(
       ...signals,
       { title: "Threshold monitors", results: monitors.filter(({ subject }) => !failed.includes(subject)) },
       { title: "Acknowledgements", results: await checkAcknowledgements(workspace.acknowledgements, setup, clock) },
+      { title: "Duties", results: partial ? [] : await checkDuties(config, surroundings) },
       { title: "Judge", results: judge },
       { title: "Channels", results: channels },
       { title: "Heartbeats", results: heartbeats },

@@ -22,10 +22,15 @@ export interface Daemon {
   about: string;
   /** It tells systemd when it is up, and feeds the watchdog. */
   notifies: boolean;
+  /** It runs duties, which write outside the workspace and are confined by a sandbox of their own. */
+  sandboxes: boolean;
 }
 
 /** The long-running processes of a workspace. Each gets a unit, or a plist, of its own. */
-export const DAEMONS: Daemon[] = [{ command: "run", suffix: "", about: "watch", notifies: true }];
+export const DAEMONS: Daemon[] = [
+  { command: "run", suffix: "", about: "watch", notifies: true, sandboxes: false },
+  { command: "serve", suffix: "-serve", about: "duties", notifies: false, sandboxes: true },
+];
 
 export function commandLine({ program, workspace }: ServicePlan, { command }: Daemon): string[] {
   return [...program, command, "--dir", workspace];

@@ -19,26 +19,46 @@ export const STOCK_PLAN: ServicePlan = {
   pulse: true,
 };
 
-const HARDENING = `NoNewPrivileges=yes
+const BASIC_HARDENING = `NoNewPrivileges=yes
 CapabilityBoundingSet=
 UMask=0077
 LimitCORE=0
-ProtectSystem=strict
 PrivateDevices=yes
 ProtectClock=yes
 ProtectControlGroups=yes
-ProtectHostname=yes
-ProtectKernelLogs=yes
 ProtectKernelModules=yes
-ProtectKernelTunables=yes
 LockPersonality=yes
-RestrictNamespaces=yes
 RestrictRealtime=yes
 RestrictSUIDSGID=yes
 RestrictAddressFamilies=AF_UNIX AF_INET AF_INET6 AF_NETLINK
 SystemCallArchitectures=native
-SystemCallFilter=@system-service
 SystemCallErrorNumber=EPERM`;
+
+const HARDENING = `${BASIC_HARDENING}
+ProtectSystem=strict
+ProtectHostname=yes
+ProtectKernelLogs=yes
+ProtectKernelTunables=yes
+RestrictNamespaces=yes
+SystemCallFilter=@system-service`;
+
+const SANDBOX_HARDENING = `# Bubblewrap needs these namespaces and @mount. It cannot mount /proc once ProtectHostname,
+# ProtectKernelLogs or ProtectKernelTunables has covered a part of that.
+# Duties write to their working folders and to the caches in the user's home.
+${BASIC_HARDENING}
+ProtectSystem=full
+ProtectProc=invisible
+PrivateMounts=yes
+RestrictNamespaces=user mnt pid
+SystemCallFilter=@system-service @mount`;
+
+function watchHardening({ workspace }: ServicePlan): string {
+  return `# Left out on purpose: MemoryDenyWriteExecute stops Node's JIT, and PrivateTmp, PrivateUsers,
+# ProtectProc and ProcSubset would hide from the sources what they are there to read.
+ReadWritePaths=${word(workspace)} /tmp -/var/tmp
+ProtectHome=read-only
+${HARDENING}`;
+}
 
 const WATCHDOG = `Type=notify
 # The watch feeds the watchdog after each glance, through systemd-notify.
@@ -81,11 +101,7 @@ OOMPolicy=continue
 TimeoutStopSec=${STOP_SECONDS}s
 ${daemon.notifies ? WATCHDOG : "Type=exec"}
 
-# Left out on purpose: MemoryDenyWriteExecute stops Node's JIT, and PrivateTmp, PrivateUsers,
-# ProtectProc and ProcSubset would hide from the sources what they are there to read.
-ReadWritePaths=${word(plan.workspace)} /tmp -/var/tmp
-ProtectHome=read-only
-${HARDENING}
+${daemon.sandboxes ? SANDBOX_HARDENING : watchHardening(plan)}
 
 [Install]
 WantedBy=multi-user.target
