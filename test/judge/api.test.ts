@@ -12,7 +12,7 @@ async function asking(...answers) {
     await startAnthropic({ answer: (_body, index) => (answers[index] ? { http: answers[index] } : calmVerdict) }),
   );
   const waits = [];
-  const clock = { after: (ms, then) => (waits.push(ms), setImmediate(then), () => {}) };
+  const clock = { after: (ms, then) => (waits.push(ms), setImmediate(() => then()), () => {}) };
   const api = anthropicApi({ apiKey: server.key, baseUrl: server.url, clock });
   const outcome = await api.send(request, AbortSignal.timeout(30_000)).catch((error) => error);
   return { outcome, waits, calls: server.calls.length };

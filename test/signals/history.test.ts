@@ -13,7 +13,7 @@ function watching(history = new History()) {
   let at = 0;
   return {
     history,
-    see(observations) {
+    see: (observations) => {
       const readings = new Map();
       for (const [name, seen] of Object.entries(observations))
         addObservation(readings, { name, origins: [name], evidence: true }, seen, String);

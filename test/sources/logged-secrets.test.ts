@@ -47,7 +47,7 @@ channels: { out: { type: console } }
   const stored = readdirSync(dir, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile() && entry.name !== ".env")
     .map(({ parentPath, name }) =>
-      (name.endsWith(".gz") ? gunzipSync : Buffer.from)(readFileSync(join(parentPath, name))),
+      (name.endsWith(".gz") ? gunzipSync : String)(readFileSync(join(parentPath, name))),
     )
     .join("\n");
   const sent = JSON.stringify(model.calls);

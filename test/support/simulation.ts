@@ -15,7 +15,7 @@ const rejecting = failing("HTTP 401", { kind: "credential" });
  * Runs the real watch through random faults and returns every breach of its two promises: while it is blind, mute or
  * not judging a live event, somebody is told within a bound; and with nothing wrong, nobody is.
  */
-export async function simulate({ seed, days, alter = undefined }) {
+export async function simulate({ seed, days, alter }) {
   const random = seededRandom(seed);
   const pick = (options) => options[Math.floor(random() * options.length)];
   const truth: any = { incident: undefined, incidents: [], erratic: false, down: false, lastVerdict: 0 };

@@ -125,7 +125,7 @@ function storeOf(world, part, { forget }) {
     loadHistory: async (event) => stored(`history ${event}`),
     saveHistory: part(
       "saveHistory",
-      (event, history) => void (forget || disk.set(`history ${event}`, JSON.stringify(history))),
+      (event, history) => forget || disk.set(`history ${event}`, JSON.stringify(history)),
     ),
     saveRecord: part("saveRecord", () => {}),
     mutes: async () => world.mutes,
