@@ -1,38 +1,27 @@
-import { existsSync } from "node:fs";
-import { checkJudge } from "../config/checks.js";
 import { loadConfig } from "../config/load.js";
-import { openJudge, openSetup } from "../config/setup.js";
-import { Variables } from "../config/variables.js";
-import { systemClock } from "../core/clock.js";
+import { openSetup } from "../config/setup.js";
 import { limiter } from "../core/concurrency.js";
 import { InputError } from "../core/errors.js";
-import { createRedactor } from "../core/redact.js";
-import { count, formatUsd, nearest } from "../core/text.js";
-import { PRICES } from "../models/prices.js";
+import { count, nearest } from "../core/text.js";
 import { play } from "../practice/drill.js";
 import { describeDrill } from "../practice/report.js";
 import { familyOf, SCENARIOS, type Scenario, scenariosNamed } from "../practice/scenarios.js";
 import { scoreRun, totalsOf } from "../practice/score.js";
-import { estimateCost } from "../replay/estimate.js";
 import { type ReplayOptions, Run } from "../replay/run.js";
 import { workspaceAt } from "../store/workspace.js";
+import { agreedModels, type Consent, withoutWorkspace } from "./agreed-models.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { PACKAGE_ROOT } from "./package-root.js";
-import { openQuestions } from "./questions.js";
-import { existingWorkspace } from "./stored.js";
+import { workspaceConfig } from "./replay-judge.js";
 
-interface Options extends CommonOptions {
+interface Options extends CommonOptions, Consent {
   judge: "baseline" | "anthropic";
   seed: string;
   only?: string[];
-  yes?: boolean;
-  maxUsd?: string;
 }
 
 const EXAMPLE = workspaceAt(PACKAGE_ROOT);
 const RACES_AT_ONCE = 4;
-/** A model may look more often than the rehearsal did, and think for longer. */
-const LIMIT_OVER_ESTIMATE = 3;
 
 export async function main(options: Options): Promise<number> {
   if (!/^\d{1,15}$/.test(options.seed))
@@ -40,7 +29,7 @@ export async function main(options: Options): Promise<number> {
   const seed = Number(options.seed);
   const scenarios = choose(options.only);
   const drill = (judging: ReplayOptions) => playAll(scenarios, seed, judging);
-  const { judge, runs, stopped } = await drill(options.judge === "baseline" ? {} : await agreedModels(options, drill));
+  const { judge, runs, stopped } = await drill(options.judge === "baseline" ? {} : await ownModels(options, drill));
 
   const report = { judge, seed, totals: totalsOf(runs), runs, stopped: stopped ?? null };
   if (options.json) printJson(report);
@@ -90,51 +79,13 @@ async function playAll(scenarios: Scenario[], seed: number, judging: ReplayOptio
   return { judge: judge.name, runs, stopped: tally.stopped };
 }
 
-/** The user's models over the example's manual. It returns only once their cost is agreed. */
-async function agreedModels(
-  { dir, maxUsd, yes }: Options,
-  rehearse: (judging: ReplayOptions) => Promise<unknown>,
-): Promise<ReplayOptions> {
-  if (maxUsd !== undefined && !(Number(maxUsd) > 0))
-    throw new InputError({ problem: `--max-usd must be a number above zero, such as 2.5, and is "${maxUsd}"` });
+/** The user's models over the example's manual. */
+async function ownModels(options: Options, rehearse: (judging: ReplayOptions) => Promise<unknown>) {
   const example = await loadConfig(EXAMPLE, { environment: {}, without: ["judge", "sources", "delivery"] });
-  const own = await ownModels(dir);
-  const judge = { ...example.settings.judge, ...own.judge, provider: "anthropic" as const, read: [] };
-  const settings = { ...example.settings, judge };
-  if (!judge.api_key) {
-    const remedy = "Export it, add it to .env, or use --judge baseline.";
-    throw new InputError({ problem: "ANTHROPIC_API_KEY is not set", remedy });
-  }
-  const slips = checkJudge(settings, dir);
-  if (slips.length > 0) throw new InputError(...slips);
-
-  const { manual } = example;
-  const prices = { ...PRICES, ...judge.prices };
-  const estimate = await estimateCost(rehearse, { manual, cheap: prices[judge.cheap]!, deep: prices[judge.deep]! });
-  const mostUsd = Number(maxUsd ?? Math.ceil(estimate.usd * LIMIT_OVER_ESTIMATE));
-  process.stderr.write(
-    `This will cost about ${formatUsd(estimate.usd)}: ${count(estimate.looks, "look")} by ${judge.cheap} and ${count(estimate.deepLooks, "deep look")} by ${judge.deep}. It stops at ${formatUsd(mostUsd)} (--max-usd); the daily budget does not apply.\n`,
+  const { settings, redact } = (await workspaceConfig(options.dir)) ?? (await withoutWorkspace(options.dir));
+  return agreedModels(
+    { ...example, settings: { ...example.settings, judge: settings.judge }, redact },
+    options,
+    rehearse,
   );
-  if (!yes && !(await saysYes()))
-    throw new InputError({ problem: "Nothing was spent.", remedy: "Add --yes to agree to the cost." });
-  return { mostUsd, redact: own.redact, judge: openJudge({ settings, manual, redact: own.redact }, systemClock) };
-}
-
-async function ownModels(dir: string) {
-  const workspace = dir === "." ? workspaceAt(dir) : existingWorkspace(dir);
-  if (existsSync(workspace.config)) {
-    const { settings, redact } = await loadConfig(workspace, { without: ["judge", "sources", "delivery"] });
-    return { judge: settings.judge, redact };
-  }
-  const variables = await Variables.read(workspace.env, process.env);
-  const judge = { api_key: variables.get("ANTHROPIC_API_KEY"), base_url: variables.get("ANTHROPIC_BASE_URL") };
-  return { judge, redact: createRedactor(variables.secrets) };
-}
-
-async function saysYes(): Promise<boolean> {
-  if (!process.stdin.isTTY || !process.stdout.isTTY) return false;
-  const questions = openQuestions();
-  const answer = await questions.ask("Go on? [y/N]").catch(() => "");
-  questions.close();
-  return /^y(es)?$/i.test(answer);
 }
