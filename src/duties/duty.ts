@@ -8,7 +8,7 @@ import { nearest } from "../core/text.js";
 import { argumentList } from "../io/exec.js";
 import { combine, type Permissions, READ_ONLY } from "./permissions.js";
 import { parseSchedule, type Schedule } from "./schedule.js";
-import { permissionSettings } from "./settings.js";
+import { patchSettings, permissionSettings } from "./settings.js";
 import type { ServeSetup } from "./setup.js";
 
 const grants = permissionSettings.extend({ roles: listOf(z.string()).default([]) });
@@ -35,6 +35,7 @@ const frontMatter = z.strictObject({
   deliver: z.union([z.literal(false).transform((): string[] => []), listOf(z.string())]).optional(),
   on_complete: listOf(z.string()).default([]),
   on_failure: listOf(z.string()).default([]),
+  patch: patchSettings.optional(),
   on_reply: z.string().optional(),
 });
 
