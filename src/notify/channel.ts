@@ -24,6 +24,8 @@ export interface Transport {
   /** How long one send may take, where the usual 10 seconds are too few: long text is paced, and files are uploaded. */
   deadline?: number;
   inbound?: Inbound | undefined;
+  /** Proves the credential or connection without sending, and says what it found. `listening`: somebody may be heard. */
+  check?: (context: { clock: Clock; signal: AbortSignal; listening: boolean }) => Promise<string>;
 }
 
 /** Settings that every channel has. */

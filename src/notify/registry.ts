@@ -1,7 +1,12 @@
 import { z } from "zod";
 import type { Channel, Transport } from "./channel.js";
 import { consoleSettings, consoleTransport } from "./console.js";
+import { githubSettings, githubTransport } from "./github.js";
+import { pagerdutySettings, pagerdutyTransport } from "./pagerduty.js";
 import { slackSettings, slackTransport } from "./slack.js";
+import { telegramSettings, telegramTransport } from "./telegram.js";
+import { webhookSettings, webhookTransport } from "./webhook.js";
+import { whatsappSettings, whatsappTransport } from "./whatsapp.js";
 
 export interface ChannelPlacement {
   name: string;
@@ -24,5 +29,10 @@ function channelType<T extends z.ZodType<Omit<Channel, keyof Transport | "name">
 
 export const channelConfig = z.discriminatedUnion("type", [
   channelType(slackSettings, slackTransport),
+  channelType(telegramSettings, telegramTransport),
+  channelType(whatsappSettings, whatsappTransport),
+  channelType(pagerdutySettings, pagerdutyTransport),
+  channelType(webhookSettings, webhookTransport),
+  channelType(githubSettings, githubTransport),
   channelType(consoleSettings, (_settings, { print }) => consoleTransport(print)),
 ]);

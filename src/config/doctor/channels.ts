@@ -12,12 +12,18 @@ const DEADLINE = 20 * SECOND;
 export async function checkChannels(setup: Setup, settings: Settings, page: boolean, clock: Clock): Promise<Result[]> {
   const typeOf = ({ name }: Channel) => settings.channels[name]?.type;
   async function check(channel: Channel): Promise<Result> {
-    if (!page) return note(channel.name, `${typeOf(channel)}: nothing was sent. onshift doctor --page tries it`);
+    const unsent = "nothing was sent. onshift doctor --page tries it";
+    if (!page && !channel.check) return note(channel.name, `${typeOf(channel)}: ${unsent}`);
+    const listening = Boolean(channel.inbound?.senders.length);
     const memory = {};
     const send = (message: Message, mention?: string) =>
       withDeadline(clock, DEADLINE, (signal) => channel.send([message], { mention, memory, clock, signal }));
     const test = testPage(setup.name, clock.now());
     try {
+      const proof = await withDeadline(clock, DEADLINE, async (signal) =>
+        channel.check?.({ clock, signal, listening }),
+      );
+      if (!page) return ok(channel.name, `${typeOf(channel)}: ${proof}; ${unsent}`);
       await send(test, channel.mention);
       if (channel.tracks) await send({ ...test, phase: "resolve", kind: "notice" });
       return ok(channel.name, `${typeOf(channel)}: the test page was accepted. Check that it reached you`);
