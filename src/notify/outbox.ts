@@ -7,7 +7,7 @@ import type { Redact } from "../core/redact.js";
 import { foldResolved, inSendingOrder, isPage, type Parcel, passedOverNotice, rerouteOrphans } from "./backlog.js";
 import type { Channel } from "./channel.js";
 import type { Message } from "./message.js";
-import { CHAIN, channelsOn, routesFor } from "./routing.js";
+import { CHAIN, channelsOn, routesFor, takes } from "./routing.js";
 
 const SEND_DEADLINE = 10 * SECOND;
 /** Pages that follow one within this time travel together. */
@@ -53,6 +53,15 @@ export class Outbox {
   /** Queues in memory. The owner's next write makes it durable, together with the change that it reports. */
   post(message: Message, routes = routesFor(message, this.parts.channels())): void {
     for (const route of routes) this.parts.state.parcels.push({ route, message, queuedSince: this.parts.clock.now() });
+  }
+
+  /** For news that no person needs, but that closes or updates a ticket. */
+  postToTrackers(message: Message): void {
+    const trackers = this.parts.channels().filter((channel) => channel.tracks && takes(channel, message));
+    this.post(
+      message,
+      trackers.map(({ name }) => name),
+    );
   }
 
   /** Sends all that can go now, and sets the timer for the rest. */

@@ -28,8 +28,8 @@ export function closeFinding(shift: Shift, owner: EventState, finding: Finding, 
     const evidence = ending === "recovered" ? currentEvidence(shift, owner, finding) : [];
     const notice = endingNotice(finding, ending, evidence, { event: owner.event, now });
     // An acknowledged finding ends in silence, but a ticket that was opened for it must still be closed.
-    const trackers = shift.setup.channels.filter(({ tracks }) => tracks).map(({ name }) => name);
-    shift.outbox.post(notice, finding.status === "acknowledged" ? trackers : undefined);
+    if (finding.status === "acknowledged") shift.outbox.postToTrackers(notice);
+    else shift.outbox.post(notice);
   }
   owner.findings = owner.findings.filter((other) => other !== finding);
   const closed: Finding = { ...finding, status: "resolved", closedAt: now, ending };

@@ -1,4 +1,4 @@
-import { formatDuration, HOUR, MINUTE } from "../core/duration.js";
+import { formatDuration, HOUR } from "../core/duration.js";
 import { muteOn } from "../findings/mute.js";
 import type { Message } from "../notify/message.js";
 import { logNote } from "./journal.js";
@@ -25,7 +25,8 @@ export interface Condition {
   recovery?: string | undefined;
 }
 
-const FLAPPING = { remembered: HOUR, settles: 10 * MINUTE };
+/** A trouble that returns within this time of ending is flapping. */
+const FLAPPING = HOUR;
 const RESPITE_WEIGHT = 4;
 
 /** Starts, tells and ends troubles, so that each transition is told exactly once. */
@@ -57,12 +58,12 @@ export function reviewTroubles(shift: Shift, conditions: Condition[]): void {
   for (const [key, trouble] of Object.entries(state.troubles)) {
     if (current.has(key)) continue;
     trouble.clearSince ??= now;
-    const flapping = key in state.ended && now - trouble.clearSince < FLAPPING.settles;
+    const flapping = key in state.ended && now - trouble.clearSince < shift.setup.patience.resolve;
     const building = !trouble.active && sinceAfterRespite(trouble, now) < now;
     if (trouble.told ? !flapping : !building) end(shift, key, trouble);
   }
   for (const [key, { endedSince }] of Object.entries(state.ended)) {
-    if (now - endedSince > FLAPPING.remembered && !(key in state.troubles)) delete state.ended[key];
+    if (now - endedSince > FLAPPING && !(key in state.troubles)) delete state.ended[key];
   }
 }
 
@@ -96,17 +97,14 @@ function end(shift: Shift, key: string, trouble: Trouble): void {
   delete shift.state.troubles[key];
   if (!trouble.told) return;
   shift.observe({ type: "trouble", key, trouble, over: true });
-  if (!trouble.recovery) return;
+  const { recovery, headline, clearSince = 0, failingSince } = trouble;
+  const text = `It lasted ${formatDuration(clearSince - failingSince)}.`;
+  const about = aboutTheWatch(shift, key, recovery ?? `over: ${headline}`);
+  const notice: Message = { ...about, phase: "resolve", kind: "notice", severity: "info", paragraphs: [text] };
+  if (!recovery) return shift.outbox.postToTrackers(notice);
   shift.state.ended[key] = { endedSince: shift.clock.now() };
-  const text = `It lasted ${formatDuration((trouble.clearSince ?? 0) - trouble.failingSince)}.`;
-  shift.outbox.post({
-    ...aboutTheWatch(shift, key, trouble.recovery),
-    phase: "resolve",
-    kind: "notice",
-    severity: "info",
-    paragraphs: [text],
-  });
-  logNote(shift, `the watch · ${trouble.recovery}`, text);
+  shift.outbox.post(notice);
+  logNote(shift, `the watch · ${recovery}`, text);
 }
 
 function aboutTheWatch(

@@ -144,3 +144,24 @@ test("what waits for a channel that leaves the config goes to those that remain"
   await world.pass("1m");
   expect(arrived.map(({ key }) => key)).toEqual(["spring-10k/poller-stall"]);
 });
+
+test("a tracker is told of endings that no person is", async () => {
+  const channels = { ops: {}, tickets: { always: true, tracks: true } };
+  const world = await startWorld({
+    channels,
+    before: (w) => (paging(w), (w.machine = { freeBytes: 1e12, battery: { percent: 9 } })),
+  });
+  world.acknowledgements["a.md"] = "---\nfinding: poller-stall\nreraise_if: worse\n---\nKnown.";
+  await world.pass("2m");
+  world.machine = { freeBytes: 1e12 };
+  world.live = [];
+  await world.pass("20m");
+  const resolved = (name) =>
+    world.sends
+      .filter(({ channel }) => channel === name)
+      .flatMap(({ messages }) => messages)
+      .filter(({ phase }) => phase === "resolve")
+      .map(({ key }) => key);
+  expect(resolved("tickets")).toEqual(["watch:battery", "watch:battery:low", "spring-10k/poller-stall"]);
+  expect(resolved("ops")).toEqual(["watch:battery"]);
+});
