@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { InputError } from "../core/errors.js";
 import { formatValue, type Readings } from "../core/reading.js";
-import { clip } from "../core/text.js";
+import { clip, oneLine } from "../core/text.js";
 import type { Finding } from "../findings/finding.js";
 import { fenced } from "../judge/prompt.js";
 import { draftAcknowledgement, recentReadings } from "../watch/acknowledge.js";
@@ -38,10 +38,15 @@ export async function offerAcknowledgement(turn: Turn, finding: Finding, words: 
   const check = (conditions: { when?: string; if?: string }) =>
     draftAcknowledgement({ ...proposal, ...conditions }, { state, now, readings: async () => all });
   const inProse = () => check({ if: clip(setup.redact(said.reraise_if || (said.reraise_when ?? "")), 500) });
+  const insteadOf = async (error: unknown) => {
+    if (!(error instanceof InputError)) throw error;
+    const prose = await inProse();
+    return { ...prose, warnings: [...prose.warnings, `Code cannot check this: ${oneLine(error.message)}`] };
+  };
   // An expression that does not stand up leaves the person's own words, for the model to judge.
-  const { draft, checks, warnings } = await (said.reraise_when ? check({ when: said.reraise_when }) : inProse()).catch(
-    (error: unknown) => (error instanceof InputError ? inProse() : Promise.reject(error)),
-  );
+  const { draft, checks, warnings } = await (said.reraise_when
+    ? check({ when: said.reraise_when }).catch(insteadOf)
+    : inProse());
   const condition = draft.reraise_when
     ? `Re-raise when, for 2m: ${draft.reraise_when}`
     : `Re-raise if, in the model's judgment: ${draft.reraise_if}`;

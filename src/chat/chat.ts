@@ -20,6 +20,7 @@ const CONVERSATIONS_REMEMBERED = 50;
 /** Something written longer ago than this, while nobody was listening, is no longer what its writer wants. */
 const STALE = DAY;
 const DEAF_FOR = 5 * MINUTE;
+const THREAD_WAIT = { each: SECOND / 4, times: 12 };
 
 /** Listens on every channel that can, and answers those who may be heard. */
 export class Chat {
@@ -128,6 +129,7 @@ export class Chat {
     try {
       const done = await this.inOrder(async () => obey((turn = await this.turnFor(setup, channel, incoming))));
       if (!done) await this.talking(async () => turn && this.converse(turn));
+      else if (turn?.slowWork) await this.talking(turn.slowWork);
     } catch (error) {
       desk.log("warn", `chat: ${describeError(error)}`);
       turn?.say(`That did not work: ${oneLine(describeError(error))}`);
@@ -136,7 +138,7 @@ export class Chat {
   }
 
   /** Pages are sent by the watch and all else by `serve`, so either may know what a thread is about. */
-  private async turnFor(setup: ChatSetup, channel: string, incoming: Incoming): Promise<Turn> {
+  private async turnFor(setup: ChatSetup, channel: string, incoming: Incoming, waits = 0): Promise<Turn> {
     const { desk } = this.serve;
     const watchState = await readStored<WatchState>(setup.workspace.state, STATE_VERSION).catch(() => undefined);
     const connection = setup.channels.find(({ name }) => name === channel)?.inbound?.connection;
@@ -146,6 +148,11 @@ export class Chat {
     );
     const { repliesTo } = incoming;
     const subject = repliesTo && memories.map((memory) => keyOfThread(memory, repliesTo)).find(Boolean);
+    // The watch notes a page's thread just after sending it, and a quick reply can come first.
+    if (repliesTo && !subject && watchState?.outbox.parcels.length && waits < THREAD_WAIT.times) {
+      await sleep(desk.clock, THREAD_WAIT.each, this.stop.signal);
+      return this.turnFor(setup, channel, incoming, waits + 1);
+    }
     return new Turn(desk, setup, channel, incoming, subject, watchState, this.stop.signal);
   }
 

@@ -12,6 +12,7 @@ import { chatState, OFFER_OPTIONS, type Offer, type Turn } from "./turn.js";
 const HINT =
   "Under a page, write ack with a cause and a condition, snooze 2h, seen or false. Anywhere, write status or ask a question.";
 const YES = /^(yes|y|confirm|ok|okay)[.!]?$/i;
+const QUESTION_ID = /^([\da-f]{8})\b\s*(.*)$/is;
 const NO = /^(no|n|cancel)[.!]?$/i;
 
 /** All that changes anything is decided here, by code, from what a person wrote or pressed. False leaves it to the router. */
@@ -34,7 +35,8 @@ async function command(turn: Turn, text: string): Promise<boolean> {
   if (["ack", "acknowledge", "snooze"].includes(word)) await aboutFinding(turn, word, rest);
   else if (["seen", "false", "real"].includes(word) && /^(alarm|positive|page|it|\S+\/\S+)?[.!]?$/i.test(rest))
     await aboutFinding(turn, word, rest);
-  else if (["approve", "reject", "answer"].includes(word)) answerById(turn, word, rest);
+  else if (["approve", "reject", "answer"].includes(word) && (!rest.endsWith("?") || QUESTION_ID.test(rest)))
+    answerById(turn, word, rest);
   else if (word === "status" && rest === "") turn.say(await describeStatus(turn));
   else if (slash || text === "" || (word === "help" && rest === "")) turn.say(HINT);
   else return false;
@@ -46,21 +48,26 @@ async function aboutFinding(turn: Turn, word: string, rest: string): Promise<voi
   const { setup, desk, watchState: state, subject } = turn;
   const open = Object.values(state?.events ?? {}).flatMap(({ findings }) => findings);
   const [first = ""] = rest.split(/\s/);
-  const named = open.find(({ id }) => id === first);
-  const finding = named ?? open.find(({ id }) => id === subject);
+  const typed = first.replace(/[.!,:]$/, "");
+  // A closed or mistyped id must not be taken for the finding of the thread. A cause may start with "read/write".
+  const named = word.startsWith("ack")
+    ? Object.values(state?.events ?? {}).some(({ event }) => typed.startsWith(`${event.id}/`))
+    : typed.includes("/");
+  const id = named ? typed : subject && !/^\w+:/.test(subject) ? subject : undefined;
+  const finding = open.find((each) => each.id === id);
   const words = named ? rest.slice(first.length).trim() : rest;
   const now = desk.clock.now();
-  const id = finding?.id ?? (subject && !/^\w+:/.test(subject) ? subject : undefined);
 
-  if (!id) turn.say(`Write that as a reply to the page, or name the finding: ${word} ${open[0]?.id ?? "event/key"} …`);
+  if (!id)
+    turn.say(`Write that under a page of one finding, or name the finding: ${word} ${open[0]?.id ?? "event/key"} …`);
   else if (word === "false" || word === "real") {
     await labelFinding({ workspace: setup.workspace, state, now }, id, word);
     turn.say(
       `Kept as a ${word} page, to check edits of the manual against.${word === "false" ? " Tell me what was normal about it, and I can keep that too." : ""}`,
     );
-  } else if (!finding) turn.say(`${id} is closed already.`);
+  } else if (!finding) turn.say(`${id} is not open.`);
   else if (word === "seen" || word === "snooze") await quieten(turn, finding, word === "seen" ? undefined : words);
-  else await offerAcknowledgement(turn, finding, words);
+  else turn.slowWork = () => offerAcknowledgement(turn, finding, words);
 }
 
 async function quieten(turn: Turn, { id: finding }: Finding, length: string | undefined): Promise<void> {
@@ -104,7 +111,7 @@ function awaitsThis({ desk }: Turn, id: string, text: string): boolean {
 
 /** A bare "approve" is never matched to a question by guessing. */
 function answerById(turn: Turn, word: string, rest: string): void {
-  const [, id, words = ""] = /^([\da-f]{8})\b\s*(.*)$/is.exec(rest) ?? [];
+  const [, id, words = ""] = QUESTION_ID.exec(rest) ?? [];
   if (id && (word === "answer" || words === "")) return answer(turn, id, word === "answer" ? words : word);
   const waiting = turn.desk.state.questions.findLast((question) => isOpen(question, turn.desk.clock.now()));
   turn.say(

@@ -38,6 +38,9 @@ export function chatState({ state }: Desk): ChatState {
 
 /** One message from a person who may be heard, and the ways to answer it. */
 export class Turn {
+  /** What a command leaves to be done with a model, so that the commands after it need not wait. */
+  slowWork: (() => Promise<void>) | undefined;
+
   constructor(
     readonly desk: Desk,
     readonly setup: ChatSetup,

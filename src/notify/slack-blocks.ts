@@ -1,4 +1,5 @@
 import { clip } from "../core/text.js";
+import { buttonValue } from "./inbound.js";
 import { evidenceLine, type Message, messageAsText } from "./message.js";
 
 export type Block = { type: string } & Record<string, unknown>;
@@ -11,12 +12,14 @@ export interface SlackPayload {
   unfurl_media: false;
 }
 
-const SLACK = { header: 150, section: 3000, field: 2000, fields: 10, text: 4000 };
+const SLACK = { header: 150, section: 3000, field: 2000, fields: 10, text: 4000, button: 75, buttons: 25 };
 /** Up to this many messages are shown in full when merged, which stays within Slack's 50 blocks. */
 const MOST_IN_FULL = 4;
 const MOST_PARAGRAPHS = 4;
 /** Each further message takes one block. */
 export const SLACK_BATCH = 40;
+/** The most text in one part of a long message. */
+export const SLACK_PART = SLACK.section;
 
 /** Slack reads `&`, `<` and `>` as markup and links bare URLs. It is measured after escaping, and no entity is cut. */
 export function escapeMarkup(text: string, limit: number): string {
@@ -41,7 +44,7 @@ function symbolOf({ kind, phase, severity }: Message): string {
 
 /** Telemetry and model text only ever go in `plain_text`. The mention is the operator's own, and the only markup. */
 export function slackPayload(messages: Message[], mention?: string): SlackPayload {
-  const blocks: Block[] = mention ? [{ type: "section", text: { type: "mrkdwn", text: mention, verbatim: true } }] : [];
+  const blocks = mentionBlocks(mention);
   if (messages.length > MOST_IN_FULL) {
     blocks.push({ type: "header", text: plain(`${messages.length} ${messages[0]?.kind}s`, SLACK.header) });
     blocks.push(...messages.map(inBrief));
@@ -61,7 +64,47 @@ export function slackPlainPayload(messages: Message[], mention?: string): SlackP
   return textPayload(messages.map((message) => clip(messageAsText(message), share)).join("\n\n"), mention);
 }
 
-function textPayload(text: string, mention: string | undefined): SlackPayload {
+/** Whether `slackPayload` shows all of a message that travels alone. */
+export function fitsInBlocks({ headline, paragraphs, fix = "", footer = [] }: Message): boolean {
+  const sections = [...sectionsOf(paragraphs), `Suggested fix: ${fix}`];
+  return (
+    headline !== "" &&
+    sections.every(({ length }) => length <= SLACK.section) &&
+    footer.join("\n").length <= SLACK.field
+  );
+}
+
+/** An answer in chat, or one part of a long message. */
+export function slackPartPayload(text: string, mention?: string): SlackPayload {
+  return { ...textPayload(text, mention), blocks: [...mentionBlocks(mention), section(text)] };
+}
+
+export function withButtons(payload: SlackPayload, question: Message["question"]): SlackPayload {
+  if (!question?.options.length) return payload;
+  const elements = question.options.slice(0, SLACK.buttons).map((option, index) => ({
+    type: "button",
+    action_id: `option-${index}`,
+    text: plain(option, SLACK.button),
+    value: buttonValue(question.id, index),
+  }));
+  return { ...payload, blocks: [...(payload.blocks ?? []), { type: "actions", elements }] };
+}
+
+export function withSmallPrint(payload: SlackPayload, text: string): SlackPayload {
+  return { ...payload, blocks: [...(payload.blocks ?? []), { type: "context", elements: [plain(text, SLACK.field)] }] };
+}
+
+function mentionBlocks(mention: string | undefined): Block[] {
+  return mention ? [{ type: "section", text: { type: "mrkdwn", text: mention, verbatim: true } }] : [];
+}
+
+function sectionsOf(paragraphs: string[]): string[] {
+  return [...paragraphs.slice(0, MOST_PARAGRAPHS - 1), paragraphs.slice(MOST_PARAGRAPHS - 1).join("\n\n")].filter(
+    Boolean,
+  );
+}
+
+export function textPayload(text: string, mention: string | undefined): SlackPayload {
   const suffix = mention ? ` ${mention}` : "";
   return { text: escapeMarkup(text, SLACK.text - suffix.length) + suffix, unfurl_links: false, unfurl_media: false };
 }
@@ -69,8 +112,7 @@ function textPayload(text: string, mention: string | undefined): SlackPayload {
 function inFull(message: Message): Block[] {
   const { title, headline, paragraphs, evidence = [], fix, footer = [] } = message;
   const blocks: Block[] = [{ type: "header", text: plain(`${symbolOf(message)} ${title ?? headline}`, SLACK.header) }];
-  const overflow = paragraphs.slice(MOST_PARAGRAPHS - 1).join("\n\n");
-  blocks.push(...[...paragraphs.slice(0, MOST_PARAGRAPHS - 1), overflow].filter(Boolean).map(section));
+  blocks.push(...sectionsOf(paragraphs).map(section));
   const fields = evidence.slice(0, SLACK.fields).map(({ signal, value, trend, sparkline, about }) => {
     return plain([`${signal} = ${value}`, sparkline, trend, about].filter(Boolean).join("\n"), SLACK.field);
   });

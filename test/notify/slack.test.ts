@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { systemClock } from "../../src/core/clock.js";
 import { channelConfig } from "../../src/notify/registry.js";
 import { SLACK_BATCH, slackPayload, slackPlainPayload } from "../../src/notify/slack-blocks.js";
 import { closing } from "../support/cleanup.js";
@@ -21,7 +22,13 @@ async function sender(settings = {}) {
   const channel = channelConfig.parse({ type: "slack", webhook_url: server.url, ...settings }).open({ name: "ops" });
   return {
     server,
-    send: () => channel.send([page], { mention: channel.mention, memory: {}, signal: AbortSignal.timeout(20_000) }),
+    send: () =>
+      channel.send([page], {
+        mention: channel.mention,
+        memory: {},
+        clock: systemClock,
+        signal: AbortSignal.timeout(20_000),
+      }),
   };
 }
 

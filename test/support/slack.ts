@@ -45,7 +45,7 @@ function parsed(body) {
   }
 }
 
-function* brokenLimits({ text = "", blocks = [] }) {
+export function* brokenLimits({ text = "", blocks = [] }) {
   if (text.length > 40_000) yield "text: over 40,000 characters, where Slack cuts it";
   if (blocks.length > 50) yield "blocks: more than 50";
   const ids = blocks.flatMap((block) => block.block_id ?? []);
@@ -66,6 +66,9 @@ function* blockLimits({ type, text, fields, elements }, path) {
     for (const element of elements ?? []) if (element.type !== "image") yield* textLimits(element, 3000, path);
   } else if (type === "actions") {
     yield* countLimits(elements, 25, path);
+    for (const element of elements ?? []) yield* textLimits(element.text, 75, path);
+    if (new Set(elements?.map(({ action_id }) => action_id)).size < elements?.length)
+      yield `${path}: repeated action_id`;
   } else if (!["divider", "image", "rich_text"].includes(type)) {
     yield `${path}: ${type} is not a block type`;
   }
