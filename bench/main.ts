@@ -6,6 +6,7 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { type Figure, renderFigures } from "./figures.js";
 import { memory } from "./memory.js";
+import { panel } from "./panel.js";
 import { replaySpeed } from "./replay.js";
 import { closeAll } from "./rig.js";
 import { scale } from "./scale.js";
@@ -23,6 +24,7 @@ const PARTS: Record<string, [heading: string, measure: (folder: string) => Promi
   start: ["Start-up", startTime],
   replay: ["Replay against parsing", replaySpeed],
   scale: ["More of everything, against 2 days, 38 signals, 1 event and 20 acknowledgements", scale],
+  panel: ["The panel with a year of history and 200 events, against 2 days and 1 event", panel],
 };
 const READ_TELEMETRY = ["looks", "cost", "evidence", "baseline", "replay"];
 /** Programs of their own, which are slow and run only when named. */

@@ -40,6 +40,7 @@ export function addCommands(program: Command): void {
     .description("watch a practice race on a fast clock; needs no key")
     .addOption(judge().default("baseline"))
     .option("--slack", "also page the real SLACK_WEBHOOK_URL")
+    .option("--panel", "then show it in the panel, until stopped")
     .action(runs(() => import("./demo.js")));
   const repeated = (value: string, earlier: string[] = []) => [...earlier, value];
   program
@@ -162,6 +163,11 @@ export function addCommands(program: Command): void {
     .description("run duties, chat and the panel, beside the watch")
     .action(runs(() => asDaemon(() => import("./serve.js"))));
   program
+    .command("panel")
+    .description("print a link that signs a browser in to the panel")
+    .option("--revoke", "first sign every browser out, and end every earlier link")
+    .action(runs(() => import("./panel.js")));
+  program
     .command("digest")
     .description("sum up pages, recurring FYIs and spend; costs no tokens")
     .option("--days <count>", "how far back to look, up to 31", "1")
@@ -174,6 +180,16 @@ export function addCommands(program: Command): void {
     .addOption(json())
     .action(runs(() => import("./archive.js")));
   addDutyCommands(program.command("duty").description("list, run and answer duties"));
+  program
+    .command("ask")
+    .description("ask one question about the watched system")
+    .argument("<question...>")
+    .addOption(json())
+    .action(runs(async () => ({ main: (await import("./ask.js")).ask })));
+  program
+    .command("chat")
+    .description("talk about the watched system")
+    .action(runs(async () => ({ main: (await import("./ask.js")).chat })));
 }
 
 function addDutyCommands(duty: Command): void {

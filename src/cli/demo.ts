@@ -27,6 +27,7 @@ import { PACKAGE_ROOT } from "./package-root.js";
 interface Options extends CommonOptions {
   judge: "baseline" | "anthropic";
   slack?: boolean;
+  panel?: boolean;
 }
 
 /** In a terminal, a glance takes this long, so that the story can be read as it goes. */
@@ -65,6 +66,7 @@ export async function main(options: Options): Promise<void> {
         ),
       pause: () => (process.stdout.isTTY ? sleep(systemClock, READING_PACE) : Promise.resolve()),
     });
+    if (options.panel) await (await import("./demo-panel.js")).stayWithPanel(config, watch, clock);
     await watch.close();
     await conclude(workspace, records);
   } finally {

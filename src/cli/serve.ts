@@ -2,6 +2,7 @@ import { Chat } from "../chat/chat.js";
 import { count } from "../core/text.js";
 import { takeLock } from "../store/lock.js";
 import type { CommonOptions } from "./output.js";
+import { keepPanel } from "./serve-panel.js";
 import { type FullSetup, openServe } from "./serving.js";
 import { stopSignal } from "./session.js";
 import { openLog } from "./stderr-log.js";
@@ -25,7 +26,7 @@ export async function main({ dir }: CommonOptions): Promise<void> {
 
   const { desk } = serve;
   desk.log("info", `serving ${desk.setup.name}, with ${count(desk.roster.duties.size, "duty", "duties")}`);
-  await serve.run(stop);
+  await Promise.all([serve.run(stop), keepPanel(serve, () => current, stop)]);
   await chat.close();
   await serve.close();
   await logger.close();

@@ -4,6 +4,7 @@ import { dutySettings } from "../duties/settings.js";
 import { heartbeatSettings } from "../heartbeats/settings.js";
 import { judgeSettings } from "../judge/settings.js";
 import { channelConfig } from "../notify/registry.js";
+import { panelSettings } from "../panel/settings.js";
 import { coveredMonitor } from "../sources/monitors.js";
 import { discoveryConfig, sourceConfig } from "../sources/registry.js";
 import { allowedMcpServer } from "../tools/mcp.js";
@@ -47,6 +48,7 @@ export const configSchema = z.strictObject({
     .default({}),
   heartbeats: heartbeatSettings.prefault({}),
   duties: dutySettings.prefault({}).describe("What all duties share. Only `serve` reads it."),
+  panel: panelSettings.prefault({}).describe("The web page that `serve` serves. Only `serve` reads it."),
   host: hostSettings.prefault({}),
   logs: logSettings.prefault({}).describe("The watch's own log."),
   metrics: metricsSettings.optional().describe("The watch's own Prometheus metrics."),

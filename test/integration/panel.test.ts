@@ -1,0 +1,229 @@
+import { readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { chromium } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
+import { calmVerdict } from "../support/anthropic.js";
+import { closing } from "../support/cleanup.js";
+import { eventually, startOnshift } from "../support/cli.js";
+import { freePort } from "../support/panel.js";
+import { alertOn, startRig, verdictWith } from "../support/rig.js";
+
+const HOSTILE = `</pre></textarea></title>"'><img id=planted src=/planted><script>window.planted=1</script>`;
+const UNBROKEN = "w".repeat(150);
+
+let browser;
+beforeAll(async () => {
+  browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
+});
+afterAll(() => browser?.close());
+
+/** A phone that has opened the link. The test fails if a page asks anything of another origin, or breaks its policy. */
+async function phoneOn({ output }) {
+  const link = await eventually(() => /http:\S+token=\S+/.exec(output.stdout)?.[0]);
+  const { origin } = new URL(link);
+  const context = closing(await browser.newContext({ viewport: { width: 360, height: 740 }, baseURL: origin }));
+  const page = await context.newPage();
+  const faults = [];
+  page.on(
+    "request",
+    (request) =>
+      (request.url().startsWith(`${origin}/`) && !request.url().endsWith("/planted")) || faults.push(request.url()),
+  );
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => /Content Security Policy/i.test(message.text()) && faults.push(message.text()));
+  onTestFinished(() => expect(faults).toEqual([]));
+  await page.goto(link);
+  return Object.assign(page, {
+    shows: (text) => page.getByText(text).filter({ visible: true }).first().waitFor(),
+    press: (name) => page.getByRole("button", { name, exact: true }).click(),
+  });
+}
+
+async function start(values: any = { level: 3 }) {
+  const cadence = { glance: "500ms", min: "500ms", max: "500ms" };
+  const rig = closing(await startRig({ values, settings: { cadence, panel: { port: await freePort() } } }));
+  const [watch, served] = [rig.start(), rig.start(["serve"])];
+  return { rig, watch, served, page: await phoneOn(served) };
+}
+
+test("Now follows the watch by itself: calm, a page, the watch's death, and then serve's", async () => {
+  const { rig, watch, served, page } = await start();
+  await page.shows("All calm");
+  await page.evaluate(() => (window.sameDocument = true));
+  rig.model.answer = () => verdictWith([alertOn("level", "flood", "The cellar is flooding")]);
+  await page.shows("1 finding needs you");
+  await page.shows("The cellar is flooding");
+  await watch.kill("SIGKILL");
+  await page.shows("The watch is down");
+  expect(await page.title()).toMatch(/^The watch is down/);
+  await served.kill("SIGKILL");
+  await page.shows("This page is out of date");
+  expect(await page.evaluate(() => window.sameDocument)).toBe(true);
+});
+
+test("a finding is charted, and acknowledged through a form that says whether the condition holds", async () => {
+  const { rig, page } = await start();
+  rig.model.answer = () => verdictWith([alertOn("level", "flood", "The cellar is flooding")]);
+  await page.getByRole("link", { name: /The cellar is flooding.*Paged/ }).click();
+  await page.shows("Both sides agree.");
+  expect(await page.locator("svg.chart:has(.line):has(.mark)").count()).toBe(2);
+
+  const when = page.getByLabel("Tell me again when");
+  await when.fill("front.level > 1");
+  await page.shows("the condition holds now (front.level = 3)");
+  await when.fill("front.levle > 5");
+  await page.getByLabel("What is the cause?").fill("The pump is being replaced.");
+  await page.press("Acknowledge");
+  await page.waitForURL(/\/finding#/);
+  await page.shows("Did you mean front.level?");
+  await when.fill("front.level > 5");
+  await page.shows("the condition does not hold now");
+  await page.press("Acknowledge");
+  await page.shows("Acknowledged.");
+  expect(readFileSync(join(rig.dir, "acknowledgements/shop--flood.md"), "utf8")).toMatch(
+    /reraise_when: front.level > 5\n[^]*The pump is being replaced\./,
+  );
+  await page.goto("/");
+  await page.shows("No page is open");
+});
+
+test("with the watch down, the condition is checked against the sources themselves", async () => {
+  const values = { level: 3 };
+  const { rig, watch, page } = await start(values);
+  rig.model.answer = () => verdictWith([alertOn("level", "flood")]);
+  await page.shows("1 finding needs you");
+  await watch.kill("SIGKILL");
+  values.level = 9;
+  await page.shows("The watch is down");
+  rmSync(join(rig.dir, ".onshift/latest.json"));
+  await page.goto("/finding?id=shop/flood");
+  await page.getByLabel("Tell me again when").fill("front.level > 5");
+  await page.shows("the condition holds now (front.level = 9)");
+});
+
+test("the log folds calm ticks, is searched, and opens to exactly what the model was sent", async () => {
+  const { rig, watch, page } = await start();
+  await eventually(() => watch.ticks().length >= 3);
+  const lonely = { ...alertOn("level", "drip"), signals: ["front.level"] };
+  rig.model.answer = () => ({ ...verdictWith([lonely]), rounds: ["A heron is in the cellar."] });
+  await eventually(() => watch.ticks().length > 3 && rig.findingsLog().includes("heron"));
+  await watch.kill("SIGTERM");
+
+  await page.goto("/log");
+  const calm = page.locator("details.stretch", { hasText: "Calm since" }).first();
+  expect(await calm.getByText(calmVerdict.summary).first().isVisible()).toBe(false);
+  await calm.locator("summary").click();
+  expect(await calm.getByText(calmVerdict.summary).first().isVisible()).toBe(true);
+
+  await page.getByLabel("Search the log").fill("HERON");
+  await page.press("Search");
+  await page.locator("a:has(mark)").last().click();
+  await page.shows(/No page:.*(origin|corroborat|signal)/);
+  const [situation, briefing, answer] = await page.locator("pre").allTextContents();
+  expect(rig.model.calls.map(({ messages }) => messages[0].content)).toContain(situation);
+  expect(rig.model.calls[0].system[0].text).toBe(briefing);
+  expect(JSON.parse(answer).rounds).toEqual(["A heron is in the cellar."]);
+});
+
+test("a duty is enabled, run, followed live and cancelled", async () => {
+  const { rig, page } = await start();
+  rig.save(
+    "duties/slow.md",
+    "---\nenabled: false\ndeliver: false\ncommand: [sh, -c, 'cd $ONSHIFT_ARTIFACTS; until [ -e done ]; do sleep 0.1; done; echo all finished']\n---\n",
+  );
+  await page.goto("/duties");
+  await page.getByRole("link", { name: /slow/ }).click();
+  await page.press("Enable");
+  await page.shows("Not run yet");
+  expect(readFileSync(join(rig.dir, "duties/slow.md"), "utf8")).toContain("enabled: true");
+
+  await page.press("Run now");
+  await page.shows("until [ -e done ]");
+  rig.write(`.onshift/runs/slow/${page.url().split("/").at(-1)}/artifacts/done`, "");
+  await page.shows("exit 0");
+  await page.shows(/^\s*all finished\s*$/);
+  await page.getByRole("link", { name: "done" }).waitFor();
+
+  await page.getByRole("link", { name: "All runs" }).click();
+  await page.shows("100%");
+  await page.press("Run now");
+  await page.shows("Updates as it runs");
+  await page.press("Cancel");
+  await page.shows("Cancelled");
+});
+
+test("a duty's script cannot add a token of its own", async () => {
+  const { rig, page } = await start();
+  const stored = () => readFileSync(join(rig.dir, ".onshift/panel-tokens"), "utf8");
+  const before = stored();
+  rig.write("script.sh", "echo sha256 mine >> .onshift/panel-tokens\n");
+  rig.save("duties/nosy.md", "---\ncommand: sh script.sh\ndeliver: false\n---\n");
+  await page.goto("/duties");
+  await page.getByRole("link", { name: /nosy/ }).click();
+  await page.press("Run now");
+  await page.shows("Read-only file system");
+  expect(stored()).toBe(before);
+});
+
+test("hostile and unbroken text stays text on every page, and no page scrolls sideways", async () => {
+  const { rig, page } = await start({ level: 3, said: HOSTILE + UNBROKEN });
+  const text = HOSTILE + UNBROKEN;
+  const alert = { ...alertOn("level", "flood", text), reasoning: text, suggested_fix: text };
+  alert.signals.push("front.said");
+  rig.model.answer = () => ({ ...verdictWith([alert]), summary: text, rounds: [text], handoff: text });
+  rig.save(
+    "duties/echo.md",
+    `---\n${JSON.stringify({ name: text, command: ["echo", text], deliver: false })}\n---\n${text}`,
+  );
+  await page.shows("1 finding needs you");
+  await page.goto("/duties");
+  await page.locator('a[href="/duties/echo"]').click();
+  await page.press("Run now");
+  await page.shows("Succeeded");
+  const run = page.url();
+  rig.write(`.onshift/runs/echo/${run.split("/").at(-1)}/artifacts/page.html`, HOSTILE);
+  await page.goto("/finding?id=shop/flood");
+  await page.getByLabel("What is the cause?").fill(text);
+  await page.getByLabel("in words").fill(text);
+  await page.press("Acknowledge");
+  await page.shows("Acknowledged.");
+
+  const tick = `/tick?id=${rig.state().events.shop.findings[0].page.tick}`;
+  const search = `/log?q=${encodeURIComponent(HOSTILE)}`;
+  for (const path of [
+    "/",
+    "/finding?id=shop/flood",
+    "/log",
+    search,
+    tick,
+    "/duties",
+    "/duties/echo",
+    run,
+    `${run}/artifact?name=page.html`,
+  ]) {
+    await page.goto(path);
+    const seen = await page.evaluate(() => {
+      for (const fold of document.querySelectorAll("details")) fold.open = true;
+      const { scrollWidth, clientWidth } = document.documentElement;
+      return {
+        planted: Boolean(window.planted),
+        shown: document.body.textContent.includes("<img id=planted"),
+        spare: scrollWidth - clientWidth,
+      };
+    });
+    expect({ path, ...seen }).toEqual({ path, planted: false, shown: true, spare: 0 });
+  }
+});
+
+test("demo --panel plays the race, stays on shift, and stops cleanly", async () => {
+  const demo = closing(startOnshift(["demo", "--panel"]));
+  const page = await phoneOn(demo);
+  await page.shows("On shift");
+  await page.shows("1 finding needs you");
+  expect(await page.locator(".alarm:visible").count()).toBe(0);
+  await page.goto("/duties");
+  await page.shows("100% succeed");
+  const { code, stdout } = await demo.kill("SIGINT");
+  rmSync(/--dir (\S+)/.exec(stdout)[1], { recursive: true });
+  expect(code).toBe(0);
+});
