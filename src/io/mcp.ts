@@ -27,13 +27,19 @@ export const mcpServerSettings = z
 export type McpServerSettings = z.output<typeof mcpServerSettings>;
 export type McpTool = Tool;
 
+export interface McpImage {
+  /** In base64. */
+  data: string;
+  mimeType: string;
+}
+
 export interface McpResult {
   /** The tool ran and says that it failed. `texts` has its reason. */
   isError: boolean;
   /** Its structured content, if it gave any. */
   structured: unknown;
-  /** Its text blocks. Images and the like are left out. */
   texts: string[];
+  images: McpImage[];
 }
 
 interface Session {
@@ -72,7 +78,7 @@ export class McpClient {
     const call = (client: Client) => client.callTool({ name, arguments: input }, { signal, timeout: NO_TIMEOUT });
     const { isError = false, structuredContent, content } = await this.use(call, signal);
     const texts = content.flatMap((block) => (block.type === "text" ? [block.text] : []));
-    return { isError, structured: structuredContent, texts };
+    return { isError, structured: structuredContent, texts, images: content.filter((block) => block.type === "image") };
   }
 
   /** Ends a server that was started here, with all that it started. */

@@ -106,7 +106,11 @@ export function followUp(request: ModelRequest, reply: ModelReply, content: Mess
   return { ...request, messages: [...request.messages, ...turns.filter((turn) => turn.content.length > 0)] };
 }
 
-async function callTool(loop: ToolLoop, use: ToolUseBlock, index: number): Promise<ToolResultBlockParam> {
+export async function callTool(
+  loop: Pick<ToolLoop, "tools" | "redact" | "signal" | "onCall">,
+  use: Pick<ToolUseBlock, "id" | "name" | "input">,
+  index: number,
+): Promise<ToolResultBlockParam> {
   let text: string;
   let failed = false;
   try {

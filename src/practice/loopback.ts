@@ -12,6 +12,7 @@ export interface PracticeResponse {
   status: number;
   /** Text is sent as it is, and anything else as JSON. */
   body: unknown;
+  isHtml?: boolean;
 }
 
 export interface Listening {
@@ -23,11 +24,12 @@ export interface Listening {
 export async function listen(answer: (request: PracticeRequest) => PracticeResponse, port = 0): Promise<Listening> {
   const server = createServer(({ method = "GET", url: target = "/", headers }, response) => {
     const url = URL.parse(target, "http://127.0.0.1");
-    const { status, body } = url
+    const { status, body, isHtml }: PracticeResponse = url
       ? answer({ method, url, authorization: headers.authorization })
       : { status: 400, body: "bad URL" };
     const isText = typeof body === "string";
-    response.writeHead(status, { "content-type": isText ? "text/plain; version=0.0.4" : "application/json" });
+    const textType = isHtml ? "text/html" : "text/plain; version=0.0.4";
+    response.writeHead(status, { "content-type": isText ? textType : "application/json" });
     response.end(isText ? body : JSON.stringify(body));
   });
   await once(server.listen(port, "127.0.0.1"), "listening");

@@ -1,6 +1,7 @@
 import { SECOND } from "../core/duration.js";
 import { type Listening, listen, type PracticeRequest, type PracticeResponse } from "./loopback.js";
 import { metric, pollsMetric } from "./metrics.js";
+import { resultsPage } from "./page.js";
 import type { Race } from "./race.js";
 
 /** These guard made-up data on loopback. They exist so that a watch has a credential to prove, and to lose. */
@@ -33,7 +34,10 @@ export function answer({ races, token }: RaceService, request: PracticeRequest):
   if (method !== "GET") return refused(405, "method not allowed");
   if (url.pathname === "/events") return ok({ events: races.map((each) => each.listing()) });
   if (url.pathname === "/metrics") return ok(metrics(races));
-  if (race && part === "page") return race.siteIsUp() ? ok(`${race.name}: results`) : refused(503, "unavailable");
+  if (race && part === "page") {
+    if (!race.siteIsUp()) return refused(503, "unavailable");
+    return { ...ok(resultsPage(race, url.searchParams.get("contest"))), isHtml: true };
+  }
   if (authorization !== `Bearer ${token}` && authorization !== `Bearer ${POLLER_TOKEN}`) {
     return refused(401, "invalid token");
   }

@@ -5,7 +5,7 @@ import { isRejection } from "../core/errors.js";
 import type { Setup } from "./setup.js";
 import type { Shift } from "./shift.js";
 
-const JUDGE_DEADLINE = 15 * SECOND;
+const SERVICE_DEADLINE = 15 * SECOND;
 
 interface Credential {
   name: string;
@@ -55,7 +55,7 @@ export class Credentials {
 
   private list(): Credential[] {
     const { clock, setup } = this.shift;
-    const { judge, discovery, sources } = setup;
+    const { judge, discovery, sources, channels } = setup;
     const credentials: Credential[] = sources
       .filter((source) => source.check !== undefined)
       .map((source) => ({
@@ -64,10 +64,14 @@ export class Credentials {
         prove: (signal) => source.check?.({ clock, signal }),
       }));
     if (judge.check)
-      credentials.push({ name: "the model", timeout: JUDGE_DEADLINE, prove: (signal) => judge.check?.(signal) });
+      credentials.push({ name: "the model", timeout: SERVICE_DEADLINE, prove: (signal) => judge.check?.(signal) });
     if (discovery?.discoverer.check) {
       const { discoverer, timeout } = discovery;
       credentials.push({ name: "discovery", timeout, prove: (signal) => discoverer.check?.({ clock, signal }) });
+    }
+    for (const channel of channels.filter((each) => each.check !== undefined)) {
+      const prove = (signal: AbortSignal) => channel.check?.({ clock, signal, listening: false });
+      credentials.push({ name: `channel ${channel.name}`, timeout: SERVICE_DEADLINE, prove });
     }
     return credentials;
   }

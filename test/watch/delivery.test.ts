@@ -165,3 +165,9 @@ test("a tracker is told of endings that no person is", async () => {
   expect(resolved("tickets")).toEqual(["watch:battery", "watch:battery:low", "spring-10k/poller-stall"]);
   expect(resolved("ops")).toEqual(["watch:battery"]);
 });
+
+test("a channel's rejected token is found out before any page needs it", async () => {
+  const world = await startWorld({ channels: { bot: { check: failing("invalid_auth", { kind: "credential" }) } } });
+  expect(world.pages().map(({ key }) => key)).toEqual(["watch:credential:channel bot"]);
+  expect(world.successes(world.alive)).toBe(0);
+});
