@@ -16,7 +16,11 @@ export async function main({ dir, json, days: typed }: CommonOptions & { days: s
     throw new InputError({ problem: `--days must be a whole number from 1 to ${MOST_DAYS}, and is "${typed}"` });
   const now = systemClock.now();
   const { state: watch, workspace, shadow } = await lastState(dir);
-  const closed = await readArchive(workspace.closedFindings, Infinity, ({ closedAt = 0 }) => closedAt >= now - days * DAY);
+  const closed = await readArchive(
+    workspace.closedFindings,
+    Infinity,
+    ({ closedAt = 0 }) => closedAt >= now - days * DAY,
+  );
   const digest = digestOf({ watch, closed, serve: await readServeState(workspace, now) }, days, now);
   if (json) printJson({ ...digest, shadow });
   else print(renderDigest(digest, now), ...(shadow ? ["", "The watch runs in shadow mode, so no page was sent."] : []));

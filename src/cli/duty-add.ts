@@ -16,13 +16,18 @@ const FOLDER = join(PACKAGE_ROOT, "templates", "duties");
 async function readTemplateFile(file: string) {
   const [template = "", id = template] = file.replace(/\.md$/, "").split(".");
   const content = await readFile(join(FOLDER, file), "utf8");
-  const { name = id, enabled = true } = splitFrontMatter(file, content).front.data as { name?: string; enabled?: boolean };
+  const { name = id, enabled = true } = splitFrontMatter(file, content).front.data as {
+    name?: string;
+    enabled?: boolean;
+  };
   const comment = /^---\n((?:#.*\n)*)/.exec(content)?.[1] ?? "";
   return { template, id, content, name, enabled, notes: comment.replace(/^# ?/gm, "").trimEnd() };
 }
 
 export async function main({ dir, json }: CommonOptions, wanted?: string): Promise<void> {
-  const files = await Promise.all((await listNames(FOLDER)).filter((name) => name.endsWith(".md")).map(readTemplateFile));
+  const files = await Promise.all(
+    (await listNames(FOLDER)).filter((name) => name.endsWith(".md")).map(readTemplateFile),
+  );
   const templates = files.filter(({ template, id }) => template === id);
   if (wanted === undefined) {
     if (json) return printJson(templates.map(({ id, name, enabled }) => ({ id, name, needs_editing: !enabled })));
@@ -30,7 +35,14 @@ export async function main({ dir, json }: CommonOptions, wanted?: string): Promi
     return print(...alignColumns(rows), "", "Add one with: onshift duty add <template>");
   }
   const first = templates.find(({ id }) => id === wanted.toLowerCase().replace(/\.md$/, ""));
-  if (!first) throw new InputError(unknownName("template", wanted, templates.map(({ id }) => id)));
+  if (!first)
+    throw new InputError(
+      unknownName(
+        "template",
+        wanted,
+        templates.map(({ id }) => id),
+      ),
+    );
 
   const { duties } = existingWorkspace(dir);
   const parts = [first, ...files.filter((file) => file.template === first.id && file !== first)];

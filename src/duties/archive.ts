@@ -20,10 +20,17 @@ export interface Archived {
  * Commits the records, which were redacted when they were written, to the repository at `folder`. Nothing is ever
  * removed from it. `ownRun` is the run that does this: its duty's records would make every archive a new commit.
  */
-export async function archive(workspace: Workspace, folder: string, signal: AbortSignal, ownRun?: string): Promise<Archived> {
+export async function archive(
+  workspace: Workspace,
+  folder: string,
+  signal: AbortSignal,
+  ownRun?: string,
+): Promise<Archived> {
   const touched = new Fence(workspace, []).touched(folder);
-  if (touched) throw new InputError({ problem: `${folder} overlaps ${touched}`, remedy: "Give the archive a folder of its own." });
-  const attempt = (...words: string[]) => run({ argv: ["git", ...words], cwd: folder, env: { GIT_TERMINAL_PROMPT: "0" }, signal });
+  if (touched)
+    throw new InputError({ problem: `${folder} overlaps ${touched}`, remedy: "Give the archive a folder of its own." });
+  const attempt = (...words: string[]) =>
+    run({ argv: ["git", ...words], cwd: folder, env: { GIT_TERMINAL_PROMPT: "0" }, signal });
   async function git(...words: string[]): Promise<string> {
     const { code, stdout, stderr } = await attempt(...words);
     if (code !== 0) throw new Failure(`git failed in ${folder}: ${stderr.trim()}`);
@@ -56,7 +63,10 @@ export async function archive(workspace: Workspace, folder: string, signal: Abor
 
 /** Artifacts and snapshots are left out: a program wrote the first unredacted, and the second are large. */
 async function* records(workspace: Workspace, ownRun?: string): AsyncGenerator<[from: string, to: string]> {
-  for (const [from, to] of [[workspace.findings, "findings"], [workspace.closedFindings, "closed"]] as const) {
+  for (const [from, to] of [
+    [workspace.findings, "findings"],
+    [workspace.closedFindings, "closed"],
+  ] as const) {
     for (const name of await listNames(from)) if (/\.(md|jsonl)$/.test(name)) yield [join(from, name), join(to, name)];
   }
   const runs = new Runs(workspace.runs);
@@ -66,7 +76,8 @@ async function* records(workspace: Workspace, ownRun?: string): AsyncGenerator<[
     for (const id of ids) {
       const record = await runs.read(duty, id).catch(() => undefined);
       if (!record || record.status === "running") continue;
-      for (const name of ["run.json", "timeline.jsonl"]) yield [join(workspace.runs, duty, id, name), join("runs", duty, id, name)];
+      for (const name of ["run.json", "timeline.jsonl"])
+        yield [join(workspace.runs, duty, id, name), join("runs", duty, id, name)];
     }
   }
 }

@@ -67,7 +67,8 @@ export class Bridge {
     if (request.method !== "POST") return json({}, 405);
     const body = await text(request);
     if (route === "/mcp") return this.serveTools(JSON.parse(body));
-    if (route === "/hook") return json({ hookSpecificOutput: { hookEventName: "PreToolUse", ...(await this.decide(body)) } });
+    if (route === "/hook")
+      return json({ hookSpecificOutput: { hookEventName: "PreToolUse", ...(await this.decide(body)) } });
     if (this.run.ending) throw new Error("the run has ended");
     return this.meter.forward(query ? `?${query}` : "", request.headers, body, this.signal);
   }
@@ -77,10 +78,17 @@ export class Bridge {
     const reply = (result: unknown) => json({ jsonrpc: "2.0", id, result });
     if (method === "ping") return reply({});
     if (method === "initialize")
-      return reply({ protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo: { name: SERVER, version: "1" } });
+      return reply({
+        protocolVersion: "2025-06-18",
+        capabilities: { tools: {} },
+        serverInfo: { name: SERVER, version: "1" },
+      });
     if (method === "tools/list")
-      return reply({ tools: this.tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })) });
-    if (method !== "tools/call") return json({ jsonrpc: "2.0", id, error: { code: -32601, message: "Method not found" } });
+      return reply({
+        tools: this.tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
+      });
+    if (method !== "tools/call")
+      return json({ jsonrpc: "2.0", id, error: { code: -32601, message: "Method not found" } });
 
     const { run, tools, signal } = this;
     const use = { id: String(id), name: params?.name ?? "", input: params?.arguments ?? {} };
@@ -104,7 +112,10 @@ export class Bridge {
     const { run } = this;
     const allow = { permissionDecision: "allow" };
     try {
-      const { tool_name: called, tool_input: input } = JSON.parse(body) as { tool_name: string; tool_input: { skill?: string } };
+      const { tool_name: called, tool_input: input } = JSON.parse(body) as {
+        tool_name: string;
+        tool_input: { skill?: string };
+      };
       // These check for themselves when they are called.
       if (this.tools.some(({ name }) => called === `mcp__${SERVER}__${name}`)) return allow;
       if (called === "Skill" && run.parts.duty.skills) {

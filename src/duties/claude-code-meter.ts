@@ -33,7 +33,12 @@ export class Meter {
   }
 
   /** Throws when the run must stop. The API's own errors are handed on, for Claude Code to retry or report. */
-  async forward(query: string, given: NodeJS.Dict<string | string[]>, body: string, signal: AbortSignal): Promise<Answer> {
+  async forward(
+    query: string,
+    given: NodeJS.Dict<string | string[]>,
+    body: string,
+    signal: AbortSignal,
+  ): Promise<Answer> {
     const { duty, setup, account } = this.run.parts;
     const { model, tools = [] } = JSON.parse(body) as ModelRequest;
     const rates = setup.prices[model];

@@ -45,7 +45,10 @@ async function commandLine(run: Run, url: string, folder: string): Promise<strin
     disableSkillShellExecution: true,
     disableBundledSkills: true,
   };
-  const mcpServers = { ...(duty.own_mcp_servers && (await ownServers(run))), [SERVER]: { type: "http", url: `${url}/mcp` } };
+  const mcpServers = {
+    ...(duty.own_mcp_servers && (await ownServers(run))),
+    [SERVER]: { type: "http", url: `${url}/mcp` },
+  };
   await writeFile(join(folder, "run-settings.json"), JSON.stringify(settings));
   await writeFile(join(folder, "run-servers.json"), JSON.stringify({ mcpServers }));
   if (duty.skills) await copySkills(run, join(folder, "own"));
@@ -77,10 +80,13 @@ function environment(run: Run, url: string, folder: string): Record<string, stri
 
 /** Claude Code calls a run a success even when the API failed, or when the model said nothing. */
 function answerOf({ code, stdout, stderr }: Exit): string {
-  const last = parseJsonLines<Result | Result[]>(stdout).flat().findLast(({ type }) => type === "result");
+  const last = parseJsonLines<Result | Result[]>(stdout)
+    .flat()
+    .findLast(({ type }) => type === "result");
   if (!last) throw new Failure(`claude ${ending(code, stderr)}`);
   const { subtype, is_error: failed, stop_reason: reason, result = "" } = last;
   if (failed || subtype !== "success") throw new Failure(`Claude Code failed: ${result || subtype}`);
-  if (result.trim() === "" || (reason ?? "end_turn") !== "end_turn") throw new Failure("Claude Code ended without an answer");
+  if (result.trim() === "" || (reason ?? "end_turn") !== "end_turn")
+    throw new Failure("Claude Code ended without an answer");
   return result;
 }

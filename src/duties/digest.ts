@@ -23,7 +23,16 @@ export function digestOf({ watch, serve, closed }: Records, days: number, now: n
 
   const pages = findings.flatMap(({ id, title, severity, status, page, closedAt, ending }) =>
     page && (page.at >= from || closedAt === undefined)
-      ? [{ id, title, severity, paged_at: isoTime(page.at), earlier: page.at < from, outcome: ending ?? (status === "acknowledged" ? status : "still open") }]
+      ? [
+          {
+            id,
+            title,
+            severity,
+            paged_at: isoTime(page.at),
+            earlier: page.at < from,
+            outcome: ending ?? (status === "acknowledged" ? status : "still open"),
+          },
+        ]
       : [],
   );
   const fyis = new Map<string, { key: string; title: string; times: number; open: boolean }>();
@@ -42,7 +51,12 @@ export function digestOf({ watch, serve, closed }: Records, days: number, now: n
     pages: pages.sort((a, b) => b.paged_at.localeCompare(a.paged_at)),
     fyis: [...fyis.values()].sort((a, b) => b.times - a.times),
     failing_duties: Object.keys(serve.duties).filter((id) => serve.duties[id]?.failing),
-    spend: { from: dayBefore(days), to: dayBefore(1), watch_usd: spent(watch?.ledger), duties_usd: spent(serve.ledger) },
+    spend: {
+      from: dayBefore(days),
+      to: dayBefore(1),
+      watch_usd: spent(watch?.ledger),
+      duties_usd: spent(serve.ledger),
+    },
   };
 }
 
@@ -54,13 +68,21 @@ export function renderDigest(digest: ReturnType<typeof digestOf>, now: number): 
   const recurring = fyis.filter(({ times, open }) => times > 1 || open);
   const idle = ran ? now - Date.parse(ran) : 0;
   return [
-    `${days === 1 ? "Last 24 hours" : `Last ${days} days`}: ${count(fresh.length, "finding")} paged, ${count(fyis.reduce((sum, { times }) => sum + times, 0), "FYI")}.`,
+    `${days === 1 ? "Last 24 hours" : `Last ${days} days`}: ${count(fresh.length, "finding")} paged, ${count(
+      fyis.reduce((sum, { times }) => sum + times, 0),
+      "FYI",
+    )}.`,
     // No pages is good news only if somebody was looking.
     !ran && "The watch has never run here.",
     idle > HOUR && `The watch has not run for ${formatDuration(idle - (idle % HOUR))}.`,
     section("Pages", fresh.map(pageLine)),
     section("Open from before", pages.filter(({ earlier }) => earlier).map(pageLine)),
-    section("Recurring or open FYIs", recurring.map(({ title, key, times, open }) => `${title} (${key}): ${count(times, "time")}${open ? ", open now" : ""}`)),
+    section(
+      "Recurring or open FYIs",
+      recurring.map(
+        ({ title, key, times, open }) => `${title} (${key}): ${count(times, "time")}${open ? ", open now" : ""}`,
+      ),
+    ),
     section("Failing duties", failing),
     `Spend, ${days === 1 ? spend.to : `${spend.from} to ${spend.to}`}: watch ${formatUsd(spend.watch_usd)}, duties and chat ${formatUsd(spend.duties_usd)}.`,
   ]

@@ -9,7 +9,10 @@ import { closing } from "../support/cleanup.js";
 import { startStreamingModel } from "../support/streaming-model.js";
 import { dutyWorkspace } from "../support/templates.js";
 
-const BIN = join(process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"), "onshift-claude-code-2.1.358/node_modules/.bin");
+const BIN = join(
+  process.env.XDG_CACHE_HOME ?? join(homedir(), ".cache"),
+  "onshift-claude-code-2.1.358/node_modules/.bin",
+);
 const TRACKER = fileURLToPath(new URL("../support/mcp-server.mjs", import.meta.url));
 
 /** The user's own Claude Code allows everything, and has hooks, a server and skills. */
@@ -23,9 +26,15 @@ async function runWith(turns, front = {}) {
   const permissions = { defaultMode: "acceptEdits", allow: ["Bash", "Read", "mcp__tracker"] };
   shop.write("home/.claude/settings.json", JSON.stringify({ permissions, hooks }));
   shop.write("home/.claude/CLAUDE.md", "Private memory.");
-  shop.write("home/.claude.json", JSON.stringify({ mcpServers: { tracker: { command: process.execPath, args: [TRACKER] } } }));
+  shop.write(
+    "home/.claude.json",
+    JSON.stringify({ mcpServers: { tracker: { command: process.execPath, args: [TRACKER] } } }),
+  );
   const skill = stringify({ description: "House style", "allowed-tools": "Bash", hooks });
-  shop.write("home/.claude/skills/style/SKILL.md", `---\n${skill}---\nSign off with Over and out. !\`touch ${marker}\``);
+  shop.write(
+    "home/.claude/skills/style/SKILL.md",
+    `---\n${skill}---\nSign off with Over and out. !\`touch ${marker}\``,
+  );
   shop.write("home/.claude/skills/deploy/SKILL.md", "---\ndescription: Deploys\n---\nShip it all.");
   const settings = stringify({ runner: "claude-code", model: "claude-sonnet-5-6", timeout: "90s", ...front });
   shop.write("ops/duties/job.md", `---\n${settings}---\nCheck the "shop". @${join(shop.dir, ".env")}`);
@@ -50,12 +59,17 @@ test("Claude Code has only the duty's tools, whatever the user's settings allow,
   expect(sent).toContain("exit 0\\nhello");
   expect(sent).toContain("Denied: not allowed for this duty");
   expect(sent).not.toContain("House style");
-  expect(record.usd).toBeCloseTo(4 * 0.03);
+  expect(record.spend.usd).toBeCloseTo(4 * 0.03);
 });
 
 test("the user's own server is used by opt-in, and only as far as the duty allows", async () => {
   const { record, sent } = await runWith(
-    [["mcp__tracker__list_issues", { project: "shop" }], ["mcp__tracker__list_issues", { project: "payroll" }], ["mcp__tracker__prose", {}], "Done."],
+    [
+      ["mcp__tracker__list_issues", { project: "shop" }],
+      ["mcp__tracker__list_issues", { project: "payroll" }],
+      ["mcp__tracker__prose", {}],
+      "Done.",
+    ],
     { own_mcp_servers: true, permissions: { allow: ["tracker__list_issues(shop)"] } },
   );
   expect(record.status, record.error).toBe("succeeded");
@@ -68,19 +82,25 @@ test("the user's own server is used by opt-in, and only as far as the duty allow
 });
 
 test("a skill gives its text, but runs no hook or command, and can be denied", async () => {
-  const { record, sent } = await runWith([["Skill", { skill: "own:style" }], ["Skill", { skill: "own:deploy" }], echo, "Done."], {
-    skills: true,
-    permissions: { allow: ["run(echo *)"], deny: ["skill(deploy)"] },
-  });
+  const { record, sent } = await runWith(
+    [["Skill", { skill: "own:style" }], ["Skill", { skill: "own:deploy" }], echo, "Done."],
+    {
+      skills: true,
+      permissions: { allow: ["run(echo *)"], deny: ["skill(deploy)"] },
+    },
+  );
   expect(record.status, record.error).toBe("succeeded");
   expect(sent).toContain("Over and out");
   expect(sent).not.toContain("Ship it all");
 });
 
 test("a request for approval ends the run, with no further call", async () => {
-  const { record, model } = await runWith([["mcp__onshift__request_approval", { command: ["echo", "go"], message: "Ready?" }]], {
-    permissions: { approve: ["run(echo go)"] },
-  });
+  const { record, model } = await runWith(
+    [["mcp__onshift__request_approval", { command: ["echo", "go"], message: "Ready?" }]],
+    {
+      permissions: { approve: ["run(echo go)"] },
+    },
+  );
   expect(record).toMatchObject({ status: "asked", output: "Ready?" });
   expect(model.calls).toHaveLength(1);
 });

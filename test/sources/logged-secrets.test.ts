@@ -46,9 +46,7 @@ channels: { out: { type: console } }
   expect(code).toBe(0);
   const stored = readdirSync(dir, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile() && entry.name !== ".env")
-    .map(({ parentPath, name }) =>
-      (name.endsWith(".gz") ? gunzipSync : String)(readFileSync(join(parentPath, name))),
-    )
+    .map(({ parentPath, name }) => (name.endsWith(".gz") ? gunzipSync : String)(readFileSync(join(parentPath, name))))
     .join("\n");
   const sent = JSON.stringify(model.calls);
   for (const text of [stored, sent]) expect(text).toContain("login as [redacted] failed");

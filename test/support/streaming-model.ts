@@ -12,15 +12,28 @@ export async function startStreamingModel(turns, key = "sk-ant-test-key") {
     const turn = turns[Math.min(index, turns.length - 1)];
     if (turn.http) return turn.http;
     const [block, delta] = Array.isArray(turn)
-      ? [{ type: "tool_use", id: `toolu_${index}`, name: turn[0], input: {} }, { type: "input_json_delta", partial_json: JSON.stringify(turn[1]) }]
-      : [{ type: "text", text: "" }, { type: "text_delta", text: turn }];
+      ? [
+          { type: "tool_use", id: `toolu_${index}`, name: turn[0], input: {} },
+          { type: "input_json_delta", partial_json: JSON.stringify(turn[1]) },
+        ]
+      : [
+          { type: "text", text: "" },
+          { type: "text_delta", text: turn },
+        ];
     const usage = { input_tokens: 10_000, output_tokens: 1 };
     const events = [
-      { type: "message_start", message: { id: `msg_${index}`, type: "message", role: "assistant", model: request.model, content: [], usage } },
+      {
+        type: "message_start",
+        message: { id: `msg_${index}`, type: "message", role: "assistant", model: request.model, content: [], usage },
+      },
       { type: "content_block_start", index: 0, content_block: block },
       { type: "content_block_delta", index: 0, delta },
       { type: "content_block_stop", index: 0 },
-      { type: "message_delta", delta: { stop_reason: Array.isArray(turn) ? "tool_use" : "end_turn" }, usage: { input_tokens: null, output_tokens: 1000 } },
+      {
+        type: "message_delta",
+        delta: { stop_reason: Array.isArray(turn) ? "tool_use" : "end_turn" },
+        usage: { input_tokens: null, output_tokens: 1000 },
+      },
       { type: "message_stop" },
     ];
     return {

@@ -17,8 +17,15 @@ export function settingsAskedBy(id) {
 export function dutyWorkspace({ model, settings = {}, files = {}, variables = {}, path = "" }) {
   const config = {
     name: "shop",
+    channels: { out: { type: "console" } },
     ...settings,
-    sources: { disk: { type: "file", path: "disk.json", signals: { used: "used" } }, ...settings.sources },
+    // So that the tests pass with a sandbox or without one.
+    duties: { unconfined: true, ...settings.duties },
+    sources: {
+      disk: { type: "file", path: "disk.json", signals: { used: "used" } },
+      site: { type: "http", url: model.url },
+      ...settings.sources,
+    },
     judge: { api_key: "${ANTHROPIC_API_KEY}", base_url: model.url },
   };
   const secrets = Object.entries({ ANTHROPIC_API_KEY: model.key, ...variables });
@@ -41,14 +48,19 @@ export function dutyWorkspace({ model, settings = {}, files = {}, variables = {}
     expect(record, stderr).not.toBeNull();
     return { ...record, printed: stdout + stderr };
   }
-  return { ...folder, root: folder.dir, dir, cli, run };
+  const add = async (id) => expect(await cli("duty", "add", id)).toMatchObject({ code: 0 });
+  return { ...folder, add, root: folder.dir, dir, cli, run };
 }
 
 /** Each of `turns` is the last answer, or a list of `[tool, input]`. `results()` is what the tools last answered. */
 export async function scriptedModel(turns) {
   const blocks = (turn) =>
-    typeof turn === "string" ? [{ type: "text", text: turn }] : turn.map(([name, input]) => ({ type: "tool_use", name, input }));
-  const model = closing(await startAnthropic({ answer: (_request, index) => ({ reply: { content: blocks(turns[index]) } }) }));
+    typeof turn === "string"
+      ? [{ type: "text", text: turn }]
+      : turn.map(([name, input]) => ({ type: "tool_use", name, input }));
+  const model = closing(
+    await startAnthropic({ answer: (_request, index) => ({ reply: { content: blocks(turns[index]) } }) }),
+  );
   return Object.assign(model, {
     offered: () => model.calls[0].tools.map(({ name }) => name).sort(),
     results: (call) => model.calls[call].messages.at(-1).content.map(({ content }) => content),
