@@ -1,12 +1,11 @@
-import { readdir, rm, stat } from "node:fs/promises";
+import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { HOUR } from "../core/duration.js";
 import { acknowledgementReader } from "../findings/acknowledgement.js";
 import { readArchive } from "../findings/archive.js";
 import { logHeading } from "../findings/log.js";
 import { readMutes } from "../findings/mute.js";
 import type { StoredHistory } from "../signals/history.js";
-import { appendOnce, ifExists, readStored, replaceFile } from "../store/files.js";
+import { appendOnce, listNames, readStored, replaceFile } from "../store/files.js";
 import { fileNameFor } from "../store/names.js";
 import type { Workspace } from "../store/workspace.js";
 import { Snapshots } from "./snapshots.js";
@@ -16,9 +15,15 @@ import type { WatchStore } from "./store.js";
 export function fileStore(workspace: Workspace): WatchStore {
   const snapshots = new Snapshots(workspace.snapshots);
   const historyPath = (event: string) => join(workspace.history, `${fileNameFor(event)}.json`);
+  let swept: Promise<unknown> | undefined;
   return {
     loadState: () => readStored<WatchState>(workspace.state, STATE_VERSION),
-    saveState: (state) => replaceFile(workspace.state, JSON.stringify(state)),
+    async saveState(state) {
+      const content = JSON.stringify(state);
+      // Before this process's first write, every temporary file is a dead one's. Later, one could be in use.
+      await (swept ??= removeAbandonedWrites(workspace).catch(() => {}));
+      await replaceFile(workspace.state, content);
+    },
 
     async append(entries, zone) {
       const files = new Map<string, { heading: string; texts: string[] }>();
@@ -38,10 +43,7 @@ export function fileStore(workspace: Workspace): WatchStore {
     saveRecord: (record, manual) => snapshots.save(record, manual),
     saveLatest: (latest) => replaceFile(workspace.latest, JSON.stringify(latest), { durable: false }),
 
-    async tidy(now) {
-      await snapshots.expire(now);
-      for (const folder of [dirname(workspace.state), workspace.history]) await removeAbandonedWrites(folder);
-    },
+    tidy: (now) => snapshots.expire(now),
 
     acknowledgements: acknowledgementReader(workspace.acknowledgements),
     mutes: () => readMutes(workspace.mutes),
@@ -49,10 +51,13 @@ export function fileStore(workspace: Workspace): WatchStore {
   };
 }
 
-/** A kill in the middle of an atomic write leaves its temporary file behind. */
-async function removeAbandonedWrites(folder: string): Promise<void> {
-  for (const name of (await ifExists(readdir(folder))) ?? []) {
-    const stats = /\.json\.\d+$/.test(name) ? await ifExists(stat(join(folder, name))) : undefined;
-    if (stats && Date.now() - stats.mtimeMs > HOUR) await rm(join(folder, name), { force: true });
+/** A kill in the middle of an atomic write leaves a file with the target's name and a number after it. */
+async function removeAbandonedWrites({ state, latest, history }: Workspace): Promise<void> {
+  for (const folder of [dirname(state), history]) {
+    for (const name of await listNames(folder)) {
+      const target = join(folder, name.replace(/\.\d+$/, ""));
+      const ours = folder === history || target === state || target === latest;
+      if (ours && /\.json\.\d+$/.test(name)) await rm(join(folder, name), { force: true });
+    }
   }
 }

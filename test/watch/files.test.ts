@@ -1,9 +1,11 @@
-import { appendFileSync, readFileSync } from "node:fs";
+import { appendFileSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { renderLogEntry } from "../../src/findings/log.js";
 import { batteryFromPmset, batteryFromSysfs } from "../../src/io/machine.js";
 import { appendOnce } from "../../src/store/files.js";
+import { workspaceAt } from "../../src/store/workspace.js";
+import { fileStore } from "../../src/watch/file-store.js";
 import { Snapshots, tickId } from "../../src/watch/snapshots.js";
 import { calmVerdict } from "../support/anthropic.js";
 import { closing } from "../support/cleanup.js";
@@ -58,4 +60,21 @@ test("the battery is read on Linux, where a mouse's does not count, and on macOS
     batteryFromPmset("Now drawing from 'Battery Power'\n -InternalBattery-0 (id=1)\t27%; discharging; 1:10 remaining"),
   ).toEqual({ percent: 27 });
   expect(batteryFromPmset("Now drawing from 'AC Power'\n -InternalBattery-0 (id=1)\t27%; charging")).toBeUndefined();
+});
+
+test("what a kill left half written goes before the first write, and nothing later or of serve's is touched", async () => {
+  const { dir, write } = closing(
+    folderWith({ ".onshift/state.json.1": "", ".onshift/history/e.json.2": "", ".onshift/serve.json.3": "" }),
+  );
+  const store = fileStore(workspaceAt(dir));
+  await store.saveState({});
+  write(".onshift/state.json.4", "in use");
+  await store.saveState({});
+  await store.tidy(Date.now() + 365 * DAY);
+  expect(readdirSync(join(dir, ".onshift"), { recursive: true, encoding: "utf8" }).sort()).toEqual([
+    "history",
+    "serve.json.3",
+    "state.json",
+    "state.json.4",
+  ]);
 });
