@@ -4,6 +4,7 @@ import { fileURLToPath } from "node:url";
 import { expect, test } from "vitest";
 import { freshState } from "../../src/watch/state.js";
 import { closing } from "../support/cleanup.js";
+import { startGitHub } from "../support/github.js";
 import { serve } from "../support/serve.js";
 import { commitAll, dutyWorkspace, git, scriptedModel, settingsAskedBy } from "../support/templates.js";
 
@@ -25,7 +26,10 @@ test("duty add lists the templates, says what to set, and never overwrites", asy
   const shop = dutyWorkspace({ model: await scriptedModel([]), files: { "ops/duties/archive.md": "mine" } });
   expect((await shop.cli("duty", "add")).stdout).toMatch(/^docs-drift +Docs drift audit +needs editing$/m);
   expect((await shop.cli("duty", "add", "docs-drift")).stdout).toMatch(/Point read at your docs.*It is disabled/s);
-  expect(await shop.cli("duty", "add", "archive")).toMatchObject({ code: 2, stderr: expect.stringContaining("exists already") });
+  expect(await shop.cli("duty", "add", "archive")).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining("exists already"),
+  });
   expect(readFileSync(join(shop.dir, "duties/archive.md"), "utf8")).toBe("mine");
   expect((await shop.cli("duty", "add", "helth-check")).stderr).toContain("Did you mean health-check?");
 });
@@ -34,10 +38,26 @@ test("the daily summary and the weekly digest tell pages, recurring FYIs and spe
   const now = Date.now();
   const ago = (days) => now - days * DAY;
   const closed = (key, days, paged = false) =>
-    JSON.stringify({ id: `shop/${key}`, key, title: `About ${key}`, status: "resolved", ending: "recovered", seenAt: ago(days), closedAt: ago(days), page: paged ? { at: ago(days) } : undefined });
+    JSON.stringify({
+      id: `shop/${key}`,
+      key,
+      title: `About ${key}`,
+      status: "resolved",
+      ending: "recovered",
+      seenAt: ago(days),
+      closedAt: ago(days),
+      page: paged ? { at: ago(days) } : undefined,
+    });
   const spend = (days, usd) => [new Date(ago(days)).toISOString().slice(0, 10), { tick: { usd } }];
   const ledger = Object.fromEntries([spend(1, 1.25), spend(5, 2), spend(9, 40)]);
-  const findings = [closed("old", 9, true), closed("stall", 3, true), closed("lag", 4), closed("once", 3), closed("lag", 2), closed("outage", 0.5, true)];
+  const findings = [
+    closed("old", 9, true),
+    closed("stall", 3, true),
+    closed("lag", 4),
+    closed("once", 3),
+    closed("lag", 2),
+    closed("outage", 0.5, true),
+  ];
   const files = {
     "ops/.onshift/state.json": JSON.stringify({ ...freshState(), savedAt: now, ledger }),
     "ops/.onshift/closed/2027-01.jsonl": findings.join("\n"),
@@ -45,7 +65,9 @@ test("the daily summary and the weekly digest tell pages, recurring FYIs and spe
   const shop = await shopWith("daily-summary", [], { files });
   await shop.cli("duty", "add", "weekly-digest");
   const daily = (await shop.succeeds()).output;
-  expect(daily).toMatch(/^Last 24 hours: 1 finding paged, 0 FYIs.*About outage \(shop\/outage\): recovered.*watch \$1\.25/s);
+  expect(daily).toMatch(
+    /^Last 24 hours: 1 finding paged, 0 FYIs.*About outage \(shop\/outage\): recovered.*watch \$1\.25/s,
+  );
   const weekly = (await shop.succeeds("weekly-digest")).output;
   expect(weekly).toMatch(/2 findings paged, 3 FYIs.*outage.*stall.*About lag \(lag\): 2 times.*watch \$3\.25/s);
   expect(weekly).not.toMatch(/About (old|once)/);
@@ -58,26 +80,36 @@ test("a digest needs no valid config, and does not pass off an absent watch as a
   expect(await shop.cli("digest", "--days", "90")).toMatchObject({ code: 2 });
 });
 
-test("the health check opens a problem from a real snapshot, and closes it on recovery", async () => {
+test("the health check opens a ticket from a real snapshot, and closes it on recovery", async () => {
   const look = [["snapshot", {}]];
-  const shop = await shopWith("health-check", [
-    ...[look, [["report_problem", { key: "disk-filling", title: "The disk is filling", details: "93% used." }]], "NOTHING"],
-    ...[look, [["resolve_problem", { key: "disk-filling", evidence: "41% used." }]], "NOTHING"],
-  ]);
+  const report = [["report_problem", { key: "disk-filling", title: "The disk is filling", details: "93% used." }]];
+  const resolve = [["resolve_problem", { key: "disk-filling", evidence: "41% used." }]];
+  const github = closing(await startGitHub());
+  const tickets = { type: "github", repo: "acme/shop", token: "${GITHUB_TOKEN}", api_url: github.url };
+  const shop = await shopWith("health-check", [look, report, "NOTHING", look, resolve, "NOTHING"], {
+    settings: { channels: { out: { type: "console" }, tickets } },
+    variables: { GITHUB_TOKEN: github.token },
+  });
   const first = await shop.succeeds();
   expect(shop.model.offered()).toEqual(["fail", "report_problem", "resolve_problem", "snapshot"]);
   expect(shop.model.results(1)[0]).toMatch(/disk\.used.*93/);
   expect(first).toMatchObject({ output: "", printed: expect.stringContaining("The disk is filling") });
+  expect(github.issues).toMatchObject([{ state: "open", title: expect.stringContaining("The disk is filling") }]);
   shop.write("ops/disk.json", '{"used": 41}');
   await shop.succeeds();
+  expect(github.issues).toMatchObject([{ state: "closed" }]);
   expect(JSON.stringify(shop.model.calls[3].messages)).toContain("disk-filling: The disk is filling");
   expect(shop.model.results(4)[0]).toMatch(/disk\.used.*41/);
-  expect(JSON.parse(readFileSync(join(shop.dir, ".onshift/serve.json"), "utf8")).duties["health-check"].problems).toEqual({});
+  expect(
+    JSON.parse(readFileSync(join(shop.dir, ".onshift/serve.json"), "utf8")).duties["health-check"].problems,
+  ).toEqual({});
 });
 
 test("the egress review queries its own source and no other", async () => {
   const result = [{ metric: { instance: "web-1" }, value: [Date.now() / 1000, "730"] }];
-  const prometheus = closing(await serve(() => ({ body: { status: "success", data: { resultType: "vector", result } } })));
+  const prometheus = closing(
+    await serve(() => ({ body: { status: "success", data: { resultType: "vector", result } } })),
+  );
   const settings = settingsAskedBy("egress-review");
   settings.sources.other = settings.sources.traffic;
   const query = "sum by (instance) (increase(node_network_transmit_bytes_total[1d])) / 1e9";
@@ -98,7 +130,10 @@ test("the docs drift audit reads a commit and finds the old form in the docs", a
   const shop = await shopWith(
     "docs-drift",
     [
-      [["git_diff", { path: "app", commit: "HEAD" }], ["search_files", { text: "8080", path: "docs" }]],
+      [
+        ["git_diff", { path: "app", commit: "HEAD" }],
+        ["search_files", { text: "8080", path: "docs" }],
+      ],
       [["report_problem", { key: "docs/run.md", title: "run.md has the old port", details: "It is 9090." }]],
       "Checked run.md.",
     ],
@@ -108,7 +143,10 @@ test("the docs drift audit reads a commit and finds the old form in the docs", a
   shop.write("app/main.js", "listen(9090);\n");
   commitAll(join(shop.root, "app"), "Move the port");
   expect((await shop.succeeds()).printed).toContain("run.md has the old port");
-  expect(shop.model.results(1)).toEqual([expect.stringContaining("+listen(9090)"), expect.stringContaining("Open port 8080")]);
+  expect(shop.model.results(1)).toEqual([
+    expect.stringContaining("+listen(9090)"),
+    expect.stringContaining("Open port 8080"),
+  ]);
   expect(shop.model.offered()).not.toContain("write_file");
 });
 
@@ -116,7 +154,11 @@ test("the marketing report reads both of Google's servers, and is offered nothin
   const settings = settingsAskedBy("marketing-report");
   const standIn = fileURLToPath(new URL("../support/google-mcp-server.mjs", import.meta.url));
   for (const name of ["ga4", "ads"]) settings.duties.mcp[name].command = [process.execPath, standIn, name];
-  const variables = { GOOGLE_APPLICATION_CREDENTIALS: "/none.json", GOOGLE_PROJECT_ID: "p1", GOOGLE_ADS_DEVELOPER_TOKEN: "made-up-token" };
+  const variables = {
+    GOOGLE_APPLICATION_CREDENTIALS: "/none.json",
+    GOOGLE_PROJECT_ID: "p1",
+    GOOGLE_ADS_DEVELOPER_TOKEN: "made-up-token",
+  };
   const date_ranges = [{ start_date: "7daysAgo", end_date: "yesterday" }];
   const shop = await shopWith(
     "marketing-report",
@@ -130,7 +172,12 @@ test("the marketing report reads both of Google's servers, and is offered nothin
     { settings, variables },
   );
   await shop.succeeds();
-  expect(shop.model.offered()).toEqual(["ads__metadata_get_resource_metadata", "ads__search_search", "fail", "ga4__run_report"]);
+  expect(shop.model.offered()).toEqual([
+    "ads__metadata_get_resource_metadata",
+    "ads__search_search",
+    "fail",
+    "ga4__run_report",
+  ]);
   expect(shop.model.results(1)).toEqual(['{"sessions":4200,"project":"p1"}', expect.stringContaining("310000000")]);
 });
 

@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
@@ -65,4 +66,15 @@ export async function scriptedModel(turns) {
     offered: () => model.calls[0].tools.map(({ name }) => name).sort(),
     results: (call) => model.calls[call].messages.at(-1).content.map(({ content }) => content),
   });
+}
+
+export function git(folder, ...words) {
+  const identity = ["-c", "user.name=test", "-c", "user.email=test@localhost"];
+  return execFileSync("git", ["-C", folder, ...identity, ...words], { encoding: "utf8", stdio: "pipe" }).trim();
+}
+
+export function commitAll(folder, message) {
+  git(folder, "init");
+  git(folder, "add", ".");
+  git(folder, "commit", "-m", message);
 }
