@@ -23,6 +23,8 @@ export interface Transport {
   tracks?: boolean;
   /** How long one send may take, where the usual 10 seconds are too few: long text is paced, and files are uploaded. */
   deadline?: number;
+  /** Whether a message would land in a thread that this channel has begun, where a notice disturbs nobody. */
+  hasThread?: (message: Message, memory: Record<string, string>) => boolean;
   inbound?: Inbound | undefined;
   /** Proves the credential or connection without sending, and says what it found. `listening`: somebody may be heard. */
   check?: (context: { clock: Clock; signal: AbortSignal; listening: boolean }) => Promise<string>;

@@ -116,7 +116,7 @@ export class Outbox {
     let soonest = Number.POSITIVE_INFINITY;
     let batch: { channel: Channel; parcels: Parcel[] } | undefined;
     for (const parcel of inSendingOrder(state.parcels)) {
-      const candidates = channelsOn(parcel.route, parcel.message, channels);
+      const candidates = this.candidatesFor(parcel, channels);
       const waits = candidates.map(({ name }) => Math.max(0, (state.channels[name]?.failure?.retryDue ?? 0) - now));
       const channel = candidates[waits.indexOf(0)];
       const wait = channel ? this.stormWait(channel, parcel, now) : Math.min(...waits);
@@ -131,6 +131,16 @@ export class Outbox {
       }
     }
     return batch ?? soonest;
+  }
+
+  /** A notice belongs under its page, even where a quiet channel would otherwise take it. */
+  private candidatesFor(parcel: Parcel, channels: Channel[]): Channel[] {
+    const candidates = channelsOn(parcel.route, parcel.message, channels);
+    if (isPage(parcel)) return candidates;
+    const threaded = candidates.filter(({ name, hasThread }) =>
+      hasThread?.(parcel.message, this.parts.state.channels[name]?.memory ?? {}),
+    );
+    return [...new Set([...threaded, ...candidates])];
   }
 
   /** Pages that were queued before the last one left are the rest of its storm, and have waited already. */

@@ -4,6 +4,7 @@ import { httpUrl, listOf, parsedText, text } from "../core/schema.js";
 import { channelSettings, type Transport } from "./channel.js";
 import { SLACK_BATCH } from "./slack-blocks.js";
 import { sendToSlack } from "./slack-send.js";
+import { SlackThreads } from "./slack-threads.js";
 
 /** Slack notifies by id and not by name, so a name is refused rather than sent as text that wakes nobody. */
 const mention = parsedText((typed) =>
@@ -63,6 +64,7 @@ export function slackTransport(settings: z.output<typeof slackSettings>): Transp
     send: (messages, context) => sendToSlack({ bot, webhook, listens: allow.length > 0 }, messages, context),
   };
   if (!bot) return transport;
+  transport.hasThread = (message, memory) => new SlackThreads(bot.channel, memory).rootOf(message) !== undefined;
   transport.check = async ({ signal, listening }) =>
     (await import("./slack-api.js")).proveTokens(bot, listening ? appToken : undefined, signal);
   if (appToken) {

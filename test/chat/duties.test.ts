@@ -129,9 +129,19 @@ test("channels of one app share a socket, which comes back, and messages route b
   expect(app.sockets.size).toBe(1);
 
   const { pass } = watch();
-  expect((await message("The counts differ")).channel).toBe("C0OPS");
+  const page = await message("The counts differ");
+  expect(page.channel).toBe("C0OPS");
   script.alerts = [];
   await pass();
   await pass(11 * 60_000);
-  expect((await message("recovered")).channel).toBe("C0QUIET");
+  expect(await message("recovered")).toMatchObject({ channel: "C0OPS", thread_ts: page.ts, reply_broadcast: "false" });
+});
+
+test("a notice that belongs under no page goes to the quiet channel", async () => {
+  const { start, message } = await startSlackRig({
+    channels: (slack) => ({ ops: slack.listening(), calm: slack.listening({ channel: "C0QUIET", quiet: true }) }),
+    duties: { hello: { command: "echo hello" } },
+  });
+  await start(["duty", "run", "hello"]).exited;
+  expect((await message("hello")).channel).toBe("C0QUIET");
 });
