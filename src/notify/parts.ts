@@ -48,8 +48,18 @@ export interface Parted {
   limit: number;
   /** Returns the service's reference to what it took, if it gives one. */
   send(part: Part): Promise<string | undefined>;
-  /** Tried once for each of the messages' files, after the text. A failure is passed over. */
+  /** Tried once for each of the messages' files, after the text. */
   upload?(path: string, first: string | undefined): Promise<unknown>;
+  /** Says which uploads failed. The message counts as delivered even if this fails too. */
+  tellLost?(paths: string[], first: string | undefined): Promise<unknown>;
+}
+
+/** How far a text has got, kept from one attempt to the next. */
+interface Progress {
+  /** Parts, and then files. */
+  done: number;
+  first?: string | undefined;
+  lost?: string[];
 }
 
 /** Sends text in paced parts. After a failure or a deadline, the next attempt goes on from the first part not taken. */
@@ -58,24 +68,33 @@ export async function sendInParts(parted: Parted, { memory, clock, signal }: Sen
   const name = PROGRESS + shortHash(JSON.stringify([messages.map(({ key, at, reply }) => [key, at, reply]), text]));
   const parts = splitText(text, limit);
   const files = parted.upload ? messages.flatMap((message) => message.files ?? []) : [];
-  let { done, first } = JSON.parse(memory[name] ?? '{"done":0}') as { done: number; first?: string | undefined };
-  const advance = () => (memory[name] = JSON.stringify({ done: ++done, first }));
+  let { done, first, lost = [] }: Progress = JSON.parse(memory[name] ?? '{"done":0}');
+  const save = () => (memory[name] = JSON.stringify({ done, first, lost }));
   const unfinished = Object.keys(memory).filter((other) => other.startsWith(PROGRESS) && other !== name);
   for (const old of unfinished.slice(0, -UNFINISHED_REMEMBERED)) delete memory[old];
 
-  for (const resumedAt = done; done < parts.length + files.length; ) {
+  for (const resumedAt = done; done < parts.length + files.length; save()) {
     if (done > resumedAt) await sleep(clock, PACE, signal);
     signal.throwIfAborted();
-    const part = parts[done];
+    const index = done++;
+    const part = parts[index];
     if (part === undefined) {
-      const path = files[done - parts.length]!;
-      advance();
-      await parted.upload?.(path, first).catch(() => {});
+      // Lost until it is known to have arrived, since the deadline can pass first.
+      const path = files[index - parts.length]!;
+      lost.push(path);
+      save();
+      await parted.upload?.(path, first).then(
+        () => lost.pop(),
+        () => {},
+      );
     } else {
-      const reference = await parted.send({ text: part, index: done, last: done === parts.length - 1, first });
+      const reference = await parted.send({ text: part, index, last: done === parts.length, first });
       first ??= reference;
-      advance();
     }
+  }
+  if (lost.length > 0) {
+    await sleep(clock, PACE, signal);
+    await parted.tellLost?.(lost, first).catch(() => {});
   }
   // Past the deadline the outbox has counted a failure, and its retry must find that all was taken.
   signal.throwIfAborted();

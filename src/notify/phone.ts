@@ -106,6 +106,10 @@ async function tell(messenger: Messenger, messages: Message[], context: SendCont
       },
       upload: async (path, first) =>
         noteSubject(await messenger.upload(await readUpload(path), { chat, under: first }, context)),
+      async tellLost(paths, first) {
+        const word = printable(`Could not be uploaded: ${paths.map((path) => basename(path)).join(", ")}.`);
+        noteSubject(await messenger.say(word, { chat, under: first, loud: false, question: undefined }, context));
+      },
     },
     context,
   );

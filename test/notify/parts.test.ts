@@ -75,9 +75,10 @@ test("parts are paced, and an upload that outlasts the deadline repeats nothing"
       deadline.abort();
       throw new Error("too slow");
     },
+    tellLost: async (paths) => taken.push(`lost ${paths.join()}`),
   };
   await expect(sendInParts(parted, { ...context, signal: deadline.signal })).rejects.toThrow("aborted");
   expect(context.pauses.slice(0, 2)).toEqual([1000, 1000]);
   await sendInParts(parted, context);
-  expect([taken, context.memory]).toEqual([[0, 1, "a.png", "b.png"], {}]);
+  expect([taken, context.memory]).toEqual([[0, 1, "a.png", "b.png", "lost a.png,b.png"], {}]);
 });

@@ -59,7 +59,7 @@ test("a picture that is refused goes as a document, and a lost file fails nothin
   api.interfere = (method, { form }) =>
     method === "sendPhoto" && form.includes("tall-picture") && telegramRefusal(400, "PHOTO_INVALID_DIMENSIONS");
   await send(pageAbout("run:1", { files: ["gone.png", "a.png", "b.png"].map((name) => join(dir, name)) }));
-  expect(api.messages).toHaveLength(1);
+  expect(api.messages.slice(1)).toMatchObject([{ text: "Could not be uploaded: gone.png." }]);
   expect(api.uploads).toMatchObject([
     { method: "sendPhoto", form: expect.stringContaining("short-picture") },
     { method: "sendDocument", form: expect.stringContaining("tall-picture") },
