@@ -71,17 +71,18 @@ export function whatsappTransport(settings: Settings): Transport {
     ...phoneTransport({
       chat,
       howToAnswer,
-      say: (part, place, context) =>
-        deliver(instances, "sendText", { text: literal(part), linkPreview: false }, place, context),
+      say(part, place, context) {
+        const standIn = `\n\nThe instance ${settings.instance} is not working, so this came by the fallback. onshift doctor says why.`;
+        const content = (isFallback: boolean) => ({
+          text: literal(part) + (isFallback ? standIn : ""),
+          linkPreview: false,
+        });
+        return deliver(instances, "sendText", content, place, context);
+      },
       upload({ name, bytes, imageType }, place, context) {
         const kind = imageType ? { mediatype: "image", mimetype: imageType } : { mediatype: "document" };
-        return deliver(
-          instances,
-          "sendMedia",
-          { ...kind, fileName: name, media: bytes.toString("base64") },
-          place,
-          context,
-        );
+        const content = () => ({ ...kind, fileName: name, media: bytes.toString("base64") });
+        return deliver(instances, "sendMedia", content, place, context);
       },
     }),
     inbound: listen && {
@@ -101,10 +102,17 @@ export function whatsappTransport(settings: Settings): Transport {
   };
 }
 
-async function deliver(instances: Instance[], action: string, content: object, place: Place, timing: Timing) {
+async function deliver(
+  instances: Instance[],
+  action: string,
+  content: (isFallback: boolean) => object,
+  place: Place,
+  timing: Timing,
+) {
   const failures: Failure[] = [];
   for (const each of instances) {
-    const post = (more = {}) => call(each, `message/${action}`, timing, { number: place.chat, ...content, ...more });
+    const body = { number: place.chat, ...content(each !== instances[0]) };
+    const post = (more = {}) => call(each, `message/${action}`, timing, { ...body, ...more });
     try {
       await requireConnected(each, timing);
       const answer = await post(place.under ? { quoted: { key: { id: place.under } } } : {}).catch((error: unknown) => {

@@ -30,6 +30,15 @@ test("a disconnected instance never counts as delivered, and the second takes ov
   expect([api.messages, api.lost]).toMatchObject([[{ instance: "spare", number: PHONE }], []]);
 });
 
+test("what the second instance delivers says that the first is down, for as long as it is", async () => {
+  const { api, send } = await phone();
+  for (const state of ["open", "close", "open"]) {
+    api.states.main = state;
+    await send(pageAbout("e/k"));
+  }
+  expect(api.messages.map(({ text }) => text.includes("main is not working"))).toEqual([false, true, false]);
+});
+
 test("a wrong key is a rejected credential", async () => {
   const { api } = await phone();
   const { send } = openChannel({ ...api.settings, api_key: "wrong" });
