@@ -84,8 +84,9 @@ class Sending {
     for (const message of messages) {
       const { kind, topic, question, reply } = message;
       // Merging can shorten a message, and what a duty wrote is all the news that there is.
-      const alone = question || reply || !fitsInBlocks(message) || !["finding", "watch"].includes(topic);
-      const place = kind === "page" ? "pages" : alone ? message : this.threads?.rootOf(message);
+      const ownNews = kind === "notice" && !["finding", "watch"].includes(topic);
+      const alone = question || reply || ownNews || !fitsInBlocks(message);
+      const place = alone ? message : kind === "page" ? "pages" : this.threads?.rootOf(message);
       groups.set(place, [...(groups.get(place) ?? []), message]);
     }
     return [...groups.values()];

@@ -63,6 +63,14 @@ test("pages of one storm are one message and share its thread, and a retry repea
   expect(app.calls).toHaveLength(5);
 });
 
+test("a page too long to be merged arrives whole, though it comes in a storm", async () => {
+  const { app, send } = await sender();
+  await send(page("e/a"), page("problem:health/disk", { topic: "problem", paragraphs }), page("e/b"));
+  const all = app.messages.map(shown).join("\n");
+  for (const paragraph of paragraphs) expect(all).toContain(paragraph);
+  expect(app.messages[0].text).toMatch(/^2 pages/);
+});
+
 test("a page whose thread was deleted still arrives", async () => {
   const { app, send } = await sender();
   await send(page("e/a"));
