@@ -1,4 +1,5 @@
 import { Failure } from "../core/errors.js";
+import type { Redact } from "../core/redact.js";
 import { parseJsonLines } from "../io/json.js";
 import type { ModelReply, ModelRequest } from "../models/model.js";
 import { spendOf } from "../models/prices.js";
@@ -40,7 +41,8 @@ export class Meter {
     signal: AbortSignal,
   ): Promise<Answer> {
     const { duty, setup, account } = this.run.parts;
-    const { model, tools = [] } = JSON.parse(body) as ModelRequest;
+    const request = JSON.parse(body) as ModelRequest;
+    const { model, tools = [] } = request;
     const rates = setup.prices[model];
     if (!rates) throw new Failure(`${model} has no known price`);
     if (account.left() <= 0) throw new Failure("it ran out of budget before it had finished");
@@ -51,7 +53,7 @@ export class Meter {
     const response = await fetch(`${baseUrl.replace(/\/+$/, "")}/v1/messages${query}`, {
       method: "POST",
       headers: { ...Object.fromEntries(passed), "content-type": "application/json", authorization: `Bearer ${apiKey}` },
-      body: body.replace(PROMPT_MARK, () => this.prompt),
+      body: JSON.stringify(redactResults(request, setup.redact)).replace(PROMPT_MARK, () => this.prompt),
       redirect: "error",
       signal,
     });
@@ -71,4 +73,14 @@ export class Meter {
     if (usesTools && ++this.turns > duty.max_turns) throw new Failure("it ran out of turns before it had finished");
     return answer;
   }
+}
+
+/** What the user's own MCP servers answer reaches onshift nowhere else. The model's own turns must stay untouched. */
+function redactResults(request: ModelRequest, redact: Redact): ModelRequest {
+  const blocks = request.messages.flatMap(({ content }) => (typeof content === "string" ? [] : content));
+  for (const result of blocks.filter((block) => block.type === "tool_result")) {
+    if (typeof result.content === "string") result.content = redact(result.content);
+    else for (const part of result.content ?? []) if (part.type === "text") part.text = redact(part.text);
+  }
+  return request;
 }

@@ -6,17 +6,21 @@ import { folderWith } from "../support/serve.js";
 import { startStreamingModel } from "../support/streaming-model.js";
 import { dutyWorkspace } from "../support/templates.js";
 
+const SECRET = "plain-words-from-the-env-file";
+
 /** Runs a duty with a script in the place of `claude`. It can `post` to the bridge, and `finish` with a result. */
-async function runWith(script) {
+async function runWith(script, { front = "", turns = ["Hello."] }: any = {}) {
   const claude = `#!${process.execPath}
 const post = (path, body) => fetch(process.env.ANTHROPIC_BASE_URL + path, { method: "POST", body: JSON.stringify(body) });
 const finish = (result) => console.log(JSON.stringify({ type: "result", subtype: "success", result }));
 (async () => { ${script} })();`;
   const bin = closing(folderWith({ claude }));
   chmodSync(join(bin.dir, "claude"), 0o755);
-  const model = closing(await startStreamingModel(["Hello."]));
-  const duty = "---\nrunner: claude-code\nmodel: claude-sonnet-5-6\npermissions: { allow: [tracker__*] }\n---\nLook.";
-  return dutyWorkspace({ model, path: bin.dir, files: { "ops/duties/job.md": duty } }).run("job");
+  const model = closing(await startStreamingModel(turns));
+  const duty = `---\nrunner: claude-code\nmodel: claude-sonnet-5-6\npermissions: { allow: [tracker__*] }\n${front}\n---\nLook.`;
+  const files = { "ops/duties/job.md": duty };
+  const record = await dutyWorkspace({ model, path: bin.dir, files, variables: { SHOP_TOKEN: SECRET } }).run("job");
+  return { ...record, calls: model.calls };
 }
 
 test("the hook denies built-in tools, servers without the opt-in, and what it cannot read", async () => {
@@ -39,4 +43,22 @@ test("claude never holds the key, and is charged for its calls even if it dies",
 
 test("success without an answer is a failure", async () => {
   expect(await runWith('finish("")')).toMatchObject({ status: "failed", error: "Claude Code ended without an answer" });
+});
+
+test("a secret in what a server answered does not reach the model", async () => {
+  const said = `it is ${SECRET}`;
+  const content = [said, [{ type: "text", text: said }]].map((each) => ({ type: "tool_result", content: each }));
+  const request = { model: "claude-sonnet-5-6", messages: [{ role: "user", content }] };
+  const { calls } = await runWith(`await post("/v1/messages", ${JSON.stringify(request)}); finish("Done.");`);
+  expect(JSON.stringify(calls).match(/it is /g)).toHaveLength(2);
+  expect(JSON.stringify(calls)).not.toContain(SECRET);
+});
+
+test.each([
+  ["budget_usd: 0.05", "budget", 2],
+  ["max_turns: 2", "turns", 3],
+])("with %s, a claude that would go on for ever is stopped", async (front, what, made) => {
+  const script = 'for (;;) await post("/v1/messages", { model: "claude-sonnet-5-6", messages: [] });';
+  const { status, error, calls } = await runWith(script, { front, turns: [["tracker__list", {}]] });
+  expect([status, error, calls.length]).toEqual(["failed", `it ran out of ${what} before it had finished`, made]);
 });
