@@ -1,8 +1,8 @@
-import { MINUTE } from "../core/duration.js";
-import { formatBytes } from "../core/text.js";
-import type { Shift } from "./shift.js";
-import { currentTrouble } from "./state.js";
-import type { Condition } from "./troubles.js";
+import { MINUTE } from "../../core/duration.js";
+import { formatBytes } from "../../core/text.js";
+import type { Shift } from "../shift.js";
+import { currentTrouble } from "../state.js";
+import type { Condition } from "./condition.js";
 
 const LOW_BATTERY = 30;
 const MB = 1024 * 1024;
