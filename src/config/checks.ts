@@ -4,7 +4,7 @@ import type { Slip } from "../core/conform.js";
 import { LIMITS } from "../core/limits.js";
 import { type Reading, signalOf } from "../core/reading.js";
 import { nearest } from "../core/text.js";
-import { corroboratingPair } from "../findings/gate.js";
+import { corroboratingPair } from "../findings/corroboration.js";
 import { FRESH_QUERY } from "../findings/lifecycle.js";
 import { PRICES } from "../models/prices.js";
 import type { NamedSource } from "../sources/source.js";

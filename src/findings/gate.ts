@@ -1,6 +1,7 @@
 import { formatDuration, MINUTE } from "../core/duration.js";
-import { type Reading, type Readings, signalOf } from "../core/reading.js";
+import { type Readings, signalOf } from "../core/reading.js";
 import { type Monitor, moreSevere, SEVERITIES } from "../core/verdict.js";
+import { corroboratingPair, whyUncorroborated } from "./corroboration.js";
 import { type Claim, citationOf, type Finding, findingFor, isPressing, sameAlert } from "./finding.js";
 import { type Mute, muteOn } from "./mute.js";
 import type { Standing } from "./standing.js";
@@ -47,6 +48,18 @@ export interface Decision {
 
 type Ruling = Pick<Decision, "hold" | "reason" | "lapse">;
 
+/** A claim, with the finding and the acknowledgement that it turned out to be about. */
+interface Matter {
+  claim: Claim;
+  finding: Finding | undefined;
+  key: string;
+  standing: Standing | undefined;
+}
+
+export function isPage({ hold }: Decision): boolean {
+  return hold === undefined;
+}
+
 /** Decides, for each claim, whether it pages and why. It reads and changes nothing else. */
 export function gate(input: GateInput): Decision[] {
   const decisions: Decision[] = [];
@@ -57,7 +70,7 @@ export function gate(input: GateInput): Decision[] {
     const twin = decisions.find((earlier) => earlier.key === key || (!finding && sameAlert(earlier.claim, claim)));
     const ruling = twin
       ? hold("duplicate", "the same finding as another alert of this tick")
-      : rule(claim, finding, standing, key, input);
+      : rule({ claim, finding, key, standing }, input);
     decisions.push({
       id: twin?.id ?? `${input.event}/${key}`,
       key: twin?.key ?? key,
@@ -69,33 +82,37 @@ export function gate(input: GateInput): Decision[] {
   return decisions;
 }
 
-function rule(
+/** The first test that holds it back gives the reason. */
+function rule({ claim, finding, key, standing }: Matter, input: GateInput): Ruling {
+  const flaw = flawIn(claim, input) ?? dismissal(claim, finding, input.now);
+  const muted = muting(key, input);
+  if (standing) return ruleOnAcknowledged(claim, finding, standing, flaw ?? muted);
+  return (
+    flaw ?? repetition(claim, finding, input.now) ?? muted ?? wait(claim, finding) ?? page(whyPaging(claim, finding))
+  );
+}
+
+/** `obstacle` is what would hold the claim back even without the acknowledgement. */
+function ruleOnAcknowledged(
   claim: Claim,
   finding: Finding | undefined,
-  standing: Standing | undefined,
-  key: string,
-  input: GateInput,
+  standing: Standing,
+  obstacle: Ruling | undefined,
 ): Ruling {
-  const flaw = flawIn(claim, input) ?? dismissal(claim, finding, input.now);
-  const mute = muteOn(input.mutes, `${input.event}/${key}`);
-  const muted = mute && hold("muted", `muted for another ${formatDuration(mute.until - input.now)}: ${mute.reason}`);
-  if (!standing)
-    return flaw ?? repetition(claim, finding, input.now) ?? muted ?? wait(claim, finding) ?? page(claim, finding);
-
-  const { acknowledgement, severity } = standing;
+  const { acknowledgement, severity, met } = standing;
   const { hash, reraiseIf, file } = acknowledgement;
-  const judged = reraiseIf && claim.reraise && claim.current ? `its condition "${reraiseIf}" is met` : undefined;
-  const because = standing.met ?? judged;
-  // The operator is told in any case, so there is nothing to gain by waiting for confirmation.
-  if (because)
-    return { ...(flaw ?? muted ?? { hold: undefined, reason: `re-raised: ${because}` }), lapse: { hash, because } };
+  const givingWay = (because: string): Ruling => ({
+    ...(obstacle ?? page(`re-raised: ${because}`)),
+    lapse: { hash, because },
+  });
 
-  const held = hold("acknowledged", `acknowledged in ${file}`);
-  if (flaw || muted || claim.severity !== "critical" || !moreSevere("critical", severity ?? "critical")) return held;
-  const outgrown = `it is now critical, and was ${severity} when acknowledged`;
-  return (
-    wait(claim, finding) ?? { hold: undefined, reason: `re-raised: ${outgrown}`, lapse: { hash, because: outgrown } }
-  );
+  // The operator is told of a met condition in any case, so there is nothing to gain by waiting for confirmation.
+  if (met) return givingWay(met);
+  if (reraiseIf && claim.reraise && claim.current) return givingWay(`its condition "${reraiseIf}" is met`);
+
+  const outgrown = claim.severity === "critical" && severity !== undefined && severity !== "critical";
+  if (obstacle || !outgrown) return hold("acknowledged", `acknowledged in ${file}`);
+  return wait(claim, finding) ?? givingWay(`it is now critical, and was ${severity} when acknowledged`);
 }
 
 /** What is wrong with the claim itself, whatever has happened before. */
@@ -105,41 +122,16 @@ function flawIn(claim: Claim, { readings, monitors }: GateInput): Ruling | undef
   if (!claim.material) return hold("judgment", "not material");
   if (claim.severity === "info") return hold("judgment", "its severity is info");
   if (!corroboratingPair(claim.signals, readings)) return hold("corroboration", whyUncorroborated(claim, readings));
+  return coverage(claim, monitors);
+}
+
+function coverage(claim: Claim, monitors: Monitor[]): Ruling | undefined {
   const cover = monitors.find(({ name }) => name.toLowerCase() === claim.covered_by?.toLowerCase());
   if (!cover || cover.firing === false) return undefined;
   const watched = (name: string) => cover.signals.includes(name) || cover.signals.includes(signalOf(name));
   return cover.signals.length === 0 || claim.signals.some(watched)
     ? hold("cover", `covered by ${cover.name}`)
     : undefined;
-}
-
-/** Two cited signals that were observed, count as evidence, and share no origin. */
-export function corroboratingPair<T extends Reading>(signals: string[], readings: Map<string, T>): [T, T] | undefined {
-  const witnesses = signals.flatMap((name) => readings.get(name) ?? []).filter(canTestify);
-  for (const first of witnesses) {
-    const second = witnesses.find(({ origins }) => !origins.some((origin) => first.origins.includes(origin)));
-    if (second) return [first, second];
-  }
-  return undefined;
-}
-
-function canTestify({ unknown, evidence, origins }: Reading): boolean {
-  return unknown === undefined && evidence && origins.length > 0;
-}
-
-function whyUncorroborated({ signals, dropped = [] }: Claim, readings: Readings): string {
-  const causes: string[] = [];
-  const witnesses: string[] = [];
-  for (const name of [...signals, ...dropped]) {
-    const reading = readings.get(name);
-    if (!reading) causes.push(`${name} does not exist`);
-    else if (reading.unknown !== undefined) causes.push(`${name} is unknown (${reading.unknown})`);
-    else if (canTestify(reading)) witnesses.push(name);
-    else causes.push(`${name} is not evidence`);
-  }
-  if (witnesses.length > 1) causes.push(`${witnesses.join(" and ")} share an origin`);
-  if (witnesses.length === 1) causes.push(`${witnesses[0]} stands alone`);
-  return `not corroborated: ${causes.join("; ") || "it cites no signal"}`;
 }
 
 function dismissal(claim: Claim, finding: Finding | undefined, now: number): Ruling | undefined {
@@ -163,18 +155,20 @@ function wait(claim: Claim, finding: Finding | undefined): Ruling | undefined {
   return hold("unconfirmed", "unconfirmed by the deep look; it pages if the next tick repeats it");
 }
 
-function page(claim: Claim, finding: Finding | undefined): Ruling {
-  const raised = finding?.raised;
-  if (!raised && finding?.announced) return { hold: undefined, reason: "still wrong" };
-  if (!raised)
-    return {
-      hold: undefined,
-      reason: `current, material and corroborated${claim.look === "unconfirmed" ? ", and repeated though unconfirmed" : ""}`,
-    };
-  return {
-    hold: undefined,
-    reason: moreSevere(claim.severity, raised.severity) ? `now ${claim.severity}` : "materially worse",
-  };
+function muting(key: string, { mutes, event, now }: GateInput): Ruling | undefined {
+  const mute = muteOn(mutes, `${event}/${key}`);
+  return mute && hold("muted", `muted for another ${formatDuration(mute.until - now)}: ${mute.reason}`);
+}
+
+function whyPaging(claim: Claim, finding: Finding | undefined): string {
+  if (finding?.raised)
+    return moreSevere(claim.severity, finding.raised.severity) ? `now ${claim.severity}` : "materially worse";
+  if (finding?.announced) return "still wrong";
+  return `current, material and corroborated${claim.look === "unconfirmed" ? ", and repeated though unconfirmed" : ""}`;
+}
+
+function page(reason: string): Ruling {
+  return { hold: undefined, reason };
 }
 
 function hold(test: Hold, reason: string): Ruling {

@@ -6,8 +6,9 @@ import type { Evidence, Message } from "../notify/message.js";
 import { describeTrend, sparkline } from "../signals/describe.js";
 import type { SignalView } from "../signals/view.js";
 import type { Acknowledgement } from "./acknowledgement.js";
+import { corroboratingPair } from "./corroboration.js";
 import type { Ending, Finding } from "./finding.js";
-import { corroboratingPair, type Decision } from "./gate.js";
+import type { Decision } from "./gate.js";
 
 /** What a message about a finding needs to know of the moment. */
 export interface Occasion {

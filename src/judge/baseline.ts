@@ -2,7 +2,7 @@ import { MINUTE } from "../core/duration.js";
 import { signalOf } from "../core/reading.js";
 import { count, slug } from "../core/text.js";
 import type { Alert, Verdict } from "../core/verdict.js";
-import { corroboratingPair } from "../findings/gate.js";
+import { corroboratingPair } from "../findings/corroboration.js";
 import { describeOddity } from "../signals/describe.js";
 import { OFF_THE_SCALE } from "../signals/surprise.js";
 import type { SignalView } from "../signals/view.js";

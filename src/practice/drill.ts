@@ -4,7 +4,7 @@ import { seededRandom } from "../core/random.js";
 import { SimulatedClock } from "../core/simulated-clock.js";
 import { type Acknowledgement, parseAcknowledgement } from "../findings/acknowledgement.js";
 import { renderAcknowledgement } from "../findings/acknowledgement-file.js";
-import type { Decision } from "../findings/gate.js";
+import { type Decision, isPage } from "../findings/gate.js";
 import { addSpend, noSpend, type Spend } from "../models/prices.js";
 import type { TickRecord } from "../watch/record.js";
 import type { Setup } from "../watch/setup.js";
@@ -64,7 +64,7 @@ export async function play(scenario: Scenario, { seed, setupFor, onTick, reasonT
     played.failure ??= record.failure ?? record.deep?.failure;
     addSpend(played.spend, record.spend);
     const after = record.at - onset;
-    for (const decision of record.decisions.filter(({ hold }) => !hold)) {
+    for (const decision of record.decisions.filter(isPage)) {
       const { title, signals } = decision.claim;
       const answered = after > 0 && operator.answer(decision);
       played.pages.push({ after, minute: Math.floor(race.minute()), key: decision.key, title, signals, answered });

@@ -1,3 +1,4 @@
+import { isPage } from "../findings/gate.js";
 import { renderBriefing, renderSituation } from "../judge/prompt.js";
 import type { Manual } from "../judge/manual.js";
 import { estimateTokens, type Price } from "../models/prices.js";
@@ -29,7 +30,7 @@ export async function estimateCost(
       const input = briefing + estimateTokens(renderSituation(situation));
       estimate.looks++;
       charge(cheap, input, CHEAP_OUTPUT_TOKENS);
-      if (decisions.every(({ hold }) => hold)) return;
+      if (!decisions.some(isPage)) return;
       estimate.deepLooks++;
       charge(deep, input * DEEP_LOOK.turns, DEEP_LOOK.outputTokens);
     },

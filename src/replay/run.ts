@@ -2,6 +2,7 @@ import { systemClock, withDeadline } from "../core/clock.js";
 import { Failure, isRejection } from "../core/errors.js";
 import { createRedactor } from "../core/redact.js";
 import { formatUsd } from "../core/text.js";
+import { isPage } from "../findings/gate.js";
 import { baselineJudge } from "../judge/baseline.js";
 import type { Judge, Pass } from "../judge/judge.js";
 import { manualOf } from "../judge/manual.js";
@@ -35,16 +36,14 @@ export interface Page {
 }
 
 export function pagesOf({ at, situation, decisions }: TickRecord): Page[] {
-  return decisions
-    .filter(({ hold }) => hold === undefined)
-    .map(({ key, claim: { signals, title, severity } }) => ({
-      at,
-      event: situation.event.id,
-      key,
-      signals,
-      title,
-      severity,
-    }));
+  return decisions.filter(isPage).map(({ key, claim: { signals, title, severity } }) => ({
+    at,
+    event: situation.event.id,
+    key,
+    signals,
+    title,
+    severity,
+  }));
 }
 
 /** One replay: the setup that it runs on, which has no way to send anything, and what has come of it. */

@@ -1,6 +1,7 @@
 import { withDeadline } from "../core/clock.js";
 import { SECOND } from "../core/duration.js";
 import { type Claim, type Finding, findingFor, isPressing, sameAlert } from "../findings/finding.js";
+import { isPage } from "../findings/gate.js";
 import { tidyVerdict } from "../judge/contract.js";
 import { allowance } from "../models/budget.js";
 import type { Tool } from "../models/tool-loop.js";
@@ -22,7 +23,7 @@ export function reasonToLookDeeper(shift: Shift, look: Look): string | undefined
   const { verdict, setup, owner } = look;
   if (!verdict || !setup.judge.investigate) return undefined;
   const decisions = decide(shift, look);
-  if (decisions.some(({ hold }) => !hold)) return "about to page";
+  if (decisions.some(isPage)) return "about to page";
   if (shift.clock.now() < (owner.fruitless?.retryDue ?? 0)) return undefined;
   const doubtful = decisions.find(
     ({ id, hold }) =>

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { SECOND } from "../core/duration.js";
 import { amount } from "../core/schema.js";
+import { isPage } from "../findings/gate.js";
 import type { Activity } from "./activity.js";
 import type { Shift } from "./shift.js";
 import { impairments, isLive } from "./state.js";
@@ -29,7 +30,7 @@ export class Metrics {
     if (activity.type === "tick") {
       const { failure, decisions, spend } = activity.record;
       increment(this.ticks, { outcome: failure ? "failed" : "verdict" });
-      this.pages += decisions.filter(({ hold }) => !hold).length;
+      this.pages += decisions.filter(isPage).length;
       this.spent += spend.usd;
     }
   }

@@ -1,7 +1,7 @@
 import { backOff } from "../core/concurrency.js";
 import { HOUR, MINUTE, SECOND } from "../core/duration.js";
 import { count } from "../core/text.js";
-import type { Decision } from "../findings/gate.js";
+import { type Decision, isPage } from "../findings/gate.js";
 import { countVerdict, recordDecision } from "../findings/lifecycle.js";
 import { evidenceOf, lapseNotice, type Occasion, pageMessage } from "../findings/messages.js";
 import { markAcknowledged, standings } from "../findings/standing.js";
@@ -69,7 +69,7 @@ function applyDecision(
   const again = owner.findings.some(({ id, announced }) => id === decision.id && announced);
   const finding = recordDecision(owner.findings, owner.event.id, decision, occasion.now);
   if (look.deep) finding.examined = true;
-  if (decision.hold) return;
+  if (!isPage(decision)) return;
   const evidence = decision.claim.signals
     .flatMap((name) => occasion.cited.get(name) ?? [])
     .map((view) => evidenceOf(view, situation.at));
@@ -98,7 +98,7 @@ function lapseAcknowledgements(
     if (!because) continue;
     owner.acknowledgements[acknowledgement.hash] = { lapsed: true };
     notes.push(`${acknowledgement.file} has lapsed: ${because}.`);
-    if (decision && !decision.hold) continue;
+    if (decision && isPage(decision)) continue;
     shift.outbox.post(lapseNotice(acknowledgement, because, occasion));
     const finding = owner.findings.find(({ key }) => key === acknowledgement.key);
     if (finding) finding.announced = true;
@@ -140,7 +140,7 @@ function schedule({ clock }: Shift, look: Look, decisions: Decision[], tick: str
   if (!look.deep) return;
   const fruitless = (owner.fruitless?.count ?? 0) + 1;
   const retryDue = now + backOff(fruitless, FRUITLESS_BACK_OFF.first, FRUITLESS_BACK_OFF.longest);
-  owner.fruitless = decisions.some(({ hold }) => !hold) ? undefined : { count: fruitless, retryDue };
+  owner.fruitless = decisions.some(isPage) ? undefined : { count: fruitless, retryDue };
 }
 
 /** The cited signals as the judge saw them, with their history up to that moment. */

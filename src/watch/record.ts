@@ -1,4 +1,5 @@
 import type { Verdict } from "../core/verdict.js";
+import { isPage } from "../findings/gate.js";
 import type { LogEntry } from "../findings/log.js";
 import type { Situation } from "../judge/judge.js";
 import type { ToolCall } from "../models/tool-loop.js";
@@ -25,5 +26,5 @@ export interface DeepLookRecord {
 }
 
 export function paged({ decisions }: TickRecord): boolean {
-  return decisions.some(({ hold }) => hold === undefined);
+  return decisions.some(isPage);
 }

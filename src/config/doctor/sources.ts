@@ -1,7 +1,7 @@
 import { type Clock, withDeadline } from "../../core/clock.js";
 import { formatValue, type Reading } from "../../core/reading.js";
 import { clip, count } from "../../core/text.js";
-import { corroboratingPair } from "../../findings/gate.js";
+import { corroboratingPair } from "../../findings/corroboration.js";
 import type { Situation } from "../../judge/judge.js";
 import { History } from "../../signals/history.js";
 import { readMonitors } from "../../sources/monitors.js";
