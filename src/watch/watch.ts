@@ -126,8 +126,9 @@ export class Watch {
   /** Marks the glance as begun on disk, which is how the next start can tell that it never finished. */
   private async begin(): Promise<{ at: number; monotonic: number }> {
     const { shift, state } = this;
-    const started = { at: shift.clock.now(), monotonic: shift.clock.monotonic() };
+    // First, since it moves the calendar when that has jumped.
     this.timekeeper.check();
+    const started = { at: shift.clock.now(), monotonic: shift.clock.monotonic() };
     shift.outlook.crashed = state.glance.running;
     state.glance.running = true;
     state.glance.at = started.at;

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { statusOf } from "../../src/watch/status.js";
 import { calmVerdict, incident, stall, startWorld } from "../support/world.js";
 import { failing } from "../support/world-parts.js";
 
@@ -91,6 +92,23 @@ test.each([-86_400_000, -3_600_000, 3_600_000])(
     expect(world.reasoning.downs()).toEqual([]);
   },
 );
+
+test("a clock that is set back brings no tick sooner than cadence.min", async () => {
+  const world = await startWorld();
+  await world.pass("10s");
+  world.clock.jump(-3_600_000);
+  await world.pass("45s");
+  expect(world.records).toHaveLength(1);
+});
+
+test("the first glance after a sleep is dated after it, and goes on to a tick", async () => {
+  const world = await startWorld();
+  await world.pass("2m10s");
+  world.clock.jump(8 * 3_600_000);
+  await world.pass("25s");
+  expect(statusOf(world.watch.state, [], world.clock.now()).shift).toBe("on");
+  expect(world.records.map(({ trigger }) => trigger)).toEqual(["first look", "back on shift"]);
+});
 
 test("deadlines that were stored under a clock set far ahead are clamped on load", async () => {
   const world = await startWorld();
