@@ -7,7 +7,7 @@ import { clip, count, formatUsd, oneLine } from "../core/text.js";
 import { localDateTime, localTime } from "../core/time.js";
 import { unknownName } from "../duties/duty.js";
 import { type DutyOverview, describeRun, overviewOf } from "../duties/overview.js";
-import { checkAnswer, describeCommand } from "../duties/questions.js";
+import { answerLines, checkAnswer, describeCommand } from "../duties/questions.js";
 import { dropRequest, type Request } from "../duties/requests.js";
 import { dutyNamed, rosterReader } from "../duties/roster.js";
 import { newRunId, type RunRecord, Runs, type Step } from "../duties/runs.js";
@@ -65,10 +65,7 @@ function remarks({ id, problem, questions }: DutyOverview): string[] {
     [
       `\n${paint("yellow", `${id} ${command ? "asks for approval to run" : "asks"}:`)} ${command ?? ""}`.trimEnd(),
       clip(text, 600),
-      paint(
-        "dim",
-        `onshift duty answer ${question} ${options.length > 0 ? options.map((option) => JSON.stringify(option)).join(" | ") : '"…"'}`,
-      ),
+      ...answerLines({ id: question, options }).map((line) => paint("dim", line)),
     ].join("\n"),
   );
   return [...(problem ? [`\n${problem}`] : []), ...asked];

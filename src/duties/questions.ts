@@ -1,3 +1,4 @@
+import { quote } from "shlex";
 import { InputError } from "../core/errors.js";
 import { clip, oneLine } from "../core/text.js";
 import type { ExactCommand, Question } from "./state.js";
@@ -13,6 +14,11 @@ export function showCommand(argv: string[]): string {
 
 export function describeCommand({ argv, cwd }: ExactCommand): string {
   return `${showCommand(argv)}\nin ${showCommand([cwd])}`;
+}
+
+/** A command for each answer. A model wrote the options, and a line may be pasted into a shell. */
+export function answerLines({ id, options }: Pick<Question, "id" | "options">): string[] {
+  return (options.length > 0 ? options : ["…"]).map((option) => `onshift duty answer ${id} ${quote(option)}`);
 }
 
 /** One that seems to come from the future was asked before the clock was set back, and its age is not known. */

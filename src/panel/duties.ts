@@ -2,6 +2,7 @@ import { html } from "hono/html";
 import { formatDuration, SECOND } from "../core/duration.js";
 import { clip, count, formatUsd, oneLine } from "../core/text.js";
 import { type DutyOverview, overviewOf } from "../duties/overview.js";
+import { answerLines } from "../duties/questions.js";
 import type { RunRecord } from "../duties/runs.js";
 import type { Page } from "./layout.js";
 import { ago, badge, figures, fold, type Html, list, moment, row, section, toneOf, verbatim } from "./pieces.js";
@@ -42,7 +43,7 @@ export async function dutyPage(view: View, id: string): Promise<Page | undefined
     row({
       title: text,
       text: command ? verbatim(command) : undefined,
-      small: html`Answer in chat, or with <code>onshift duty answer ${question} ${options.join("|") || "…"}</code>`,
+      small: html`Answer in chat, or with${answerLines({ id: question, options }).map((line) => html`<br><code>${line}</code>`)}`,
     }),
   );
   const strip = html`<span class="runs" aria-hidden="true">${runs.toReversed().map(({ status }) => html`<i class="${toneOf(status)}"></i>`)}</span>`;

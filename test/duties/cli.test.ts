@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { split } from "shlex";
 import { expect, test } from "vitest";
 import { closing } from "../support/cleanup.js";
 import { eventually, onshift, startOnshift } from "../support/cli.js";
@@ -111,4 +112,18 @@ test("doctor names a bad duty file, and a bad setting that the watch runs with",
   expect(await failures({ settings: { blocklist: ["run(oops"] } })).toMatchObject([
     { text: expect.stringContaining("not a pattern") },
   ]);
+});
+
+async function asking(options) {
+  const place = await dutyWorkspace({ duties: { plan: { on_reply: "act" }, act: { command: "true" } } });
+  place.model.answer = () => uses("ask", { question: "Which?", options });
+  return { ...place, id: /answer (\w+)/.exec((await duty(place.dir, "run", "plan")).stdout)[1] };
+}
+
+test("an option that a model wrote stays text in the line that answers with it", async () => {
+  const options = ["north", "it's $HOME | `date`"];
+  const { dir, id } = await asking(options);
+  const lines = (await duty(dir, "list")).stdout.match(/^onshift duty answer .*/gm);
+  expect(lines.map((line) => split(line).slice(3))).toEqual(options.map((option) => [id, option]));
+  expect(lines[1]).toContain("'s $HOME | `date`'");
 });
