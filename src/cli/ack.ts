@@ -1,12 +1,14 @@
 import { InputError } from "../core/errors.js";
 import type { Readings } from "../core/reading.js";
 import { paint } from "../core/terminal.js";
+import { refuseInsideDuty } from "../duties/sandbox.js";
 import { writeAcknowledgement } from "../findings/acknowledgement-file.js";
 import { draftAcknowledgement, type Proposal, recentReadings } from "../watch/acknowledge.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { lastState } from "./stored.js";
 
 export async function main(options: CommonOptions & Omit<Proposal, "finding">, finding: string): Promise<void> {
+  refuseInsideDuty("acknowledge");
   const { state, workspace } = await lastState(options.dir);
   const now = Date.now();
   if (!options.when && !options.if) {

@@ -11,6 +11,7 @@ import { answerLines, checkAnswer, describeCommand } from "../duties/questions.j
 import { dropRequest, type Request } from "../duties/requests.js";
 import { dutyNamed, rosterReader } from "../duties/roster.js";
 import { newRunId, type RunRecord, Runs, type Step } from "../duties/runs.js";
+import { refuseInsideDuty } from "../duties/sandbox.js";
 import { readServeState } from "../duties/state.js";
 import { takeLock } from "../store/lock.js";
 import type { Workspace } from "../store/workspace.js";
@@ -82,6 +83,7 @@ export async function run(options: CommonOptions, id: string): Promise<number> {
 }
 
 export async function answer(options: CommonOptions, id: string, words: string[]): Promise<number> {
+  refuseInsideDuty("answer or approve");
   const { workspace, state, roster, zone } = await survey(options.dir);
   const { question, text } = checkAnswer(state.questions, id, words.join(" "), clock.now());
   const approved = question.command && text === "approve" ? question.command : undefined;

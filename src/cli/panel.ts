@@ -1,12 +1,12 @@
 import { loadConfig } from "../config/load.js";
 import { InputError } from "../core/errors.js";
-import { RUN_MARKER } from "../duties/sandbox.js";
+import { refuseInsideDuty } from "../duties/sandbox.js";
 import { linksTo, Tokens } from "../panel/tokens.js";
 import { type CommonOptions, print } from "./output.js";
 import { existingWorkspace } from "./stored.js";
 
 export async function main({ dir, revoke }: CommonOptions & { revoke?: boolean }): Promise<void> {
-  if (process.env[RUN_MARKER]) throw new InputError({ problem: "a duty may not sign in to the panel" });
+  refuseInsideDuty("sign in to the panel");
   const workspace = existingWorkspace(dir);
   const { panel } = (await loadConfig(workspace, { serving: true, without: ["judge", "sources", "delivery"] }))
     .settings;

@@ -127,3 +127,15 @@ test("an option that a model wrote stays text in the line that answers with it",
   expect(lines.map((line) => split(line).slice(3))).toEqual(options.map((option) => [id, option]));
   expect(lines[1]).toContain("'s $HOME | `date`'");
 });
+
+test("what a duty has started can neither answer nor acknowledge", async () => {
+  const { dir, id } = await asking(["north"]);
+  for (const args of [
+    ["duty", "answer", id, "north"],
+    ["ack", "gap", "--cause", "none", "--if", "never"],
+  ]) {
+    const refused = await onshift([...args, "--dir", dir], { env: { ONSHIFT_RUN: "a-run" } });
+    expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("a duty may not") });
+  }
+  expect((await duty(dir, "answer", id, "north")).code).toBe(0);
+});
