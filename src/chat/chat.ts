@@ -118,7 +118,7 @@ export class Chat {
       throw new Failure("a message could not be put on record, and so was not taken");
     }
     const senderName = given.senderName && clip(oneLine(given.senderName), 60);
-    const incoming = { ...given, senderName, text: clip(printable(setup.redact(given.text)), 4000) };
+    const incoming = { ...given, senderName, text: printable(setup.redact(given.text)) };
     const work = this.respond(setup, channel.name, incoming).finally(() => this.working.delete(work));
     this.working.add(work);
   }

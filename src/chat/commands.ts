@@ -1,6 +1,6 @@
 import { DAY, formatDuration, parseDuration } from "../core/duration.js";
 import { count } from "../core/text.js";
-import { isOpen } from "../duties/questions.js";
+import { isOpen, refuseOverlong } from "../duties/questions.js";
 import { writeAcknowledgement } from "../findings/acknowledgement-file.js";
 import type { Finding } from "../findings/finding.js";
 import { addMute, LONGEST_MUTE, readMutes } from "../findings/mute.js";
@@ -19,6 +19,7 @@ const NO = /^(no|n|cancel)[.!]?$/i;
 export async function obey(turn: Turn): Promise<boolean> {
   const { incoming, subject } = turn;
   const text = incoming.text.trim();
+  refuseOverlong(incoming.text);
   if (incoming.choice) await choose(turn, incoming.choice);
   else if (subject?.startsWith("question:") && awaitsThis(turn, subject.slice("question:".length), text))
     answer(turn, subject.slice("question:".length), text);
@@ -174,6 +175,6 @@ async function describeStatus({ watchState, setup, desk }: Turn): Promise<string
   return [
     `${name} is ${standing}, with ${count(events.length, "event")} and ${count(findings.length, "open finding")}.`,
     ...troubles.filter(({ active }) => active).map(({ headline }) => `Trouble: ${headline}`),
-    ...findings.slice(0, 20).map(({ id, status, title }) => `${id} (${status}): ${title}`),
+    ...findings.map(({ id, status, title }) => `${id} (${status}): ${title}`),
   ].join("\n");
 }

@@ -5,6 +5,14 @@ import type { ExactCommand, Question } from "./state.js";
 
 export const APPROVAL_OPTIONS = ["approve", "reject"];
 
+const LONGEST_MESSAGE = 4000;
+
+/** What a person writes is taken whole or not at all: its end may be what matters. */
+export function refuseOverlong(text: string): void {
+  if (text.length <= LONGEST_MESSAGE) return;
+  throw new InputError({ problem: `a message may have ${LONGEST_MESSAGE} characters, and this has ${text.length}` });
+}
+
 /** Each argument as it is, with nothing in it hidden from the eye. */
 export function showCommand(argv: string[]): string {
   const visible = (word: string) =>
@@ -49,6 +57,7 @@ export function checkAnswer(
   const named = options.find((option) => option.toLowerCase() === given.toLowerCase().replace(/[.!]$/, ""));
   if (command && !named) throw new InputError({ problem: "an approval is answered with approve or reject" });
   if (given === "") throw new InputError({ problem: "the answer is empty" });
+  refuseOverlong(given);
   const numbered = /^\d+$/.test(given) ? options[Number(given) - 1] : undefined;
-  return { question, text: named ?? numbered ?? clip(given, 4000) };
+  return { question, text: named ?? numbered ?? given };
 }

@@ -121,6 +121,7 @@ test("what is not understood gets one line, and no model", async () => {
     ["snooze 30d", page, "up to 7d"],
     ["seen", undefined, "name the finding: seen shop/gap"],
     ["approve", page, "Nothing is waiting"],
+    ["why? ".repeat(900), page, "may have 4000 characters"],
     ["help", undefined, "Under a page"],
   ])
     expect(shown(await say(typed, under, words))).not.toContain("\n");

@@ -51,3 +51,9 @@ test("doctor proves both tokens and the channel, and sends nothing", async () =>
   expect(await result()).toMatchObject({ status: "fail", text: expect.stringContaining("bot_token") });
   expect([app.messages, app.sockets.size]).toEqual([[], 0]);
 });
+
+test("a question that is too long is refused, not cut", async () => {
+  const { start, asked } = await startSlackRig();
+  const { code, stderr } = await start(["ask", "why? ".repeat(900)]).exited;
+  expect([code, stderr, asked]).toEqual([2, expect.stringContaining("may have 4000 characters"), []]);
+});
