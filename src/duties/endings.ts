@@ -15,8 +15,7 @@ export function endingTools(run: Run): Tool[] {
   const { approve } = duty.permissions;
   const end = (ending: Ending) => {
     if (run.ending) throw new Failure("The run has ended already.");
-    run.ending = { ...ending, text: run.clean(ending.text, 12_000) };
-    return "The run ends here.";
+    return run.end(ending);
   };
   const tools = [
     defineTool(
@@ -84,7 +83,7 @@ export function problemTools(run: Run): Tool[] {
       const problem = {
         key: keyOf(given.key),
         title: oneLine(run.clean(given.title, 150)),
-        details: run.clean(given.details, 8000),
+        details: run.report(given.details, 8000),
       };
       run.problems.set(problem.key, { ...problem, urgent: given.urgent, over: false });
       return "Recorded.";
@@ -99,7 +98,7 @@ export function problemTools(run: Run): Tool[] {
         run.problems.set(keyOf(given.key), {
           key: keyOf(given.key),
           title: open.title,
-          details: run.clean(given.evidence, 2000),
+          details: run.report(given.evidence, 2000),
           urgent: false,
           over: true,
         });

@@ -8,7 +8,7 @@ import { defineTool, type Tool } from "../models/tool-loop.js";
 import { githubAccessOf } from "./github.js";
 import { Checkout } from "./github-checkout.js";
 import { APPROVAL_OPTIONS, showCommand } from "./questions.js";
-import { type Ending, type Run, tail } from "./run.js";
+import { type Run, tail } from "./run.js";
 import type { PatchSettings } from "./settings.js";
 
 interface Alert {
@@ -47,7 +47,7 @@ export function patchTools(run: Run): Tool[] {
       "Tests your edits, pushes them to today's pull request, verifies the test deploy, and ends the run by asking " +
         "for approval of production. If the tests fail, you may mend the cause and call it once more.",
       z.object({ summary: z.string().describe("For the operator: what was updated, what was not, and any risk.") }),
-      ({ summary }) => patching.submit(run.clean(summary, 6000)),
+      ({ summary }) => patching.submit(run.report(summary, 6000)),
     ),
   ];
 }
@@ -141,7 +141,7 @@ class Patching {
       `The tests passed${this.fixAttempted ? " after one fix" : ""}, and the test deploy verified.`,
       `Changed: ${clip((await checkout.changedSinceBase()).join(", "), 1500)}`,
     ];
-    return this.end({
+    return run.end({
       type: "question",
       text: `${facts.join("\n")}\n\n${summary}`,
       options: APPROVAL_OPTIONS,
@@ -166,12 +166,7 @@ class Patching {
 
   /** A step that breaks ends the run as failed, so that the model cannot pass it off as a quiet day. */
   private orFail(step: () => Promise<string>): Promise<string> {
-    return step().catch((error: unknown) => this.end({ type: "failure", text: describeError(error) }));
-  }
-
-  private end(ending: Ending): string {
-    this.run.ending = { ...ending, text: this.run.clean(ending.text, 12_000) };
-    return "The run ends here.";
+    return step().catch((error: unknown) => this.run.end({ type: "failure", text: describeError(error) }));
   }
 
   private get github(): GitHub {

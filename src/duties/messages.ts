@@ -22,14 +22,23 @@ function notice({ id }: Pick<Duty, "id">, key: string, at: number) {
 
 const whereToLook = ({ duty, id }: RunRecord) => `onshift duty logs ${duty} ${id}`;
 
+const MOST_FILES_SENT = 10;
+
+function filesAndFooter(files: string[], footer: string[]): Pick<Message, "files" | "footer"> {
+  const more =
+    files.length > MOST_FILES_SENT
+      ? [`${MOST_FILES_SENT} of ${files.length} pictures are sent. The run keeps them all.`]
+      : [];
+  return { files: files.slice(0, MOST_FILES_SENT), footer: [...footer, ...more] };
+}
+
 export function outputMessage(duty: Named, run: RunRecord, files: string[]): Message {
   const at = run.endedAt ?? run.startedAt;
   return {
     ...notice(duty, `run:${run.id}`, at),
     headline: duty.name,
     paragraphs: run.output.split(/\n{2,}/),
-    files,
-    footer: [whereToLook(run)],
+    ...filesAndFooter(files, [whereToLook(run)]),
   };
 }
 
@@ -84,11 +93,10 @@ export function questionMessage(duty: Named, question: Question, files: string[]
       ? [`Approving runs exactly this, once:\n${describeCommand(command)}`, `The duty says: ${text}`]
       : [text, choices].filter(Boolean),
     question: { id, options },
-    files,
-    footer: [
+    ...filesAndFooter(files, [
       `Answer: onshift duty answer ${id} ${command ? "approve" : '"…"'}`,
       `Expires in ${formatDuration(expiresAt - askedAt)}.`,
-    ],
+    ]),
   };
 }
 

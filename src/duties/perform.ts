@@ -26,7 +26,6 @@ import { type Job, type Question, stateOf } from "./state.js";
 
 const LONGEST_OUTPUT = 40_000;
 const QUESTION_LASTS = 7 * DAY;
-const MOST_FILES_SENT = 10;
 
 /** The reason with which a run is aborted on purpose. It is then neither a success nor a failure. */
 export class Cancellation extends Error {}
@@ -57,7 +56,7 @@ export async function perform(desk: Desk, duty: Duty, job: Job, cancel: AbortSig
       });
       await run.prepare();
       run.note("note", `Started by ${job.trigger}. Sandbox: ${run.sandbox}.`);
-      return run.clean(await runnerFor(run)(run), LONGEST_OUTPUT);
+      return run.report(await runnerFor(run)(run), LONGEST_OUTPUT);
     };
     record.output = await withDeadline(clock, duty.timeout, work, cancel);
     if (run?.ending?.type === "failure") throw new Failure(run.ending.text);
@@ -143,7 +142,7 @@ function tellOutcome(desk: Desk, duty: Concluding, job: Job, record: RunRecord, 
   }
   if (!good) return;
 
-  const pictures = record.artifacts.filter((name) => /\.(png|jpe?g)$/i.test(name)).slice(0, MOST_FILES_SENT);
+  const pictures = record.artifacts.filter((name) => /\.(png|jpe?g)$/i.test(name));
   const files = pictures.map((name) => join(desk.runs.artifactsOf(duty.id, job.id), name));
   if (run?.ending?.type === "question") {
     const { text, options, command } = run.ending;

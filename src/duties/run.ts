@@ -102,6 +102,19 @@ export class Run {
     return clip(printable(this.parts.setup.redact(text.slice(0, 2 * limit))).trim(), limit);
   }
 
+  /** As `clean`, for what the operator will read as a whole report. A cut is said in words. */
+  report(text: string, limit: number): string {
+    const kept = this.clean(text, limit);
+    const cut = text.length > 2 * limit || this.clean(text, 2 * limit).length > limit;
+    return cut ? `${kept}\n\n(The rest is left out: it was over ${limit} characters.)` : kept;
+  }
+
+  /** Gives what the model is told. */
+  end(ending: Ending): string {
+    this.ending = { ...ending, text: this.report(ending.text, 12_000) };
+    return "The run ends here.";
+  }
+
   /** Throws unless the action may go ahead. Any error in finding that out denies it too. */
   authorise(action: Action, granted: Pattern[] | "by the operator", paths?: NamedPaths): void {
     let why: string | undefined;

@@ -186,3 +186,12 @@ test("people hear a problem open, turn urgent and close, and a tracker hears eac
   expect(rig.tracked.map(({ paragraphs }) => paragraphs[0])).toEqual(["80%", "85%", "99%", "40%"]);
   expect(new Set(rig.tracked.map(({ key }) => key))).toEqual(new Set(["problem:health/disk"]));
 });
+
+test("output and pictures beyond what is sent are said to be left out", async () => {
+  const script = "for n in $(seq 12); do touch $ONSHIFT_ARTIFACTS/$n.png; done; seq 20000";
+  const rig = await startDesk({ duties: { wordy: { command: ["sh", "-c", script] } } });
+  await rig.run("wordy");
+  const [{ paragraphs, files, footer }] = rig.told;
+  expect(paragraphs.at(-1)).toBe("(The rest is left out: it was over 40000 characters.)");
+  expect([files.length, footer.at(-1)]).toEqual([10, expect.stringContaining("10 of 12 pictures")]);
+});
