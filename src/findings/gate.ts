@@ -38,7 +38,6 @@ export interface Decision {
   id: string;
   key: string;
   claim: Claim;
-  isNew: boolean;
   /** Undefined when it pages. */
   hold: Hold | undefined;
   reason: string;
@@ -75,7 +74,6 @@ export function gate(input: GateInput): Decision[] {
       id: twin?.id ?? `${input.event}/${key}`,
       key: twin?.key ?? key,
       claim,
-      isNew: !finding,
       ...ruling,
     });
   }

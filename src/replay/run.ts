@@ -7,11 +7,11 @@ import { baselineJudge } from "../judge/baseline.js";
 import type { Judge, Pass } from "../judge/judge.js";
 import { manualOf } from "../judge/manual.js";
 import { addSpend, noSpend } from "../models/prices.js";
+import { CHEAP_PASS_DEADLINE } from "../watch/cheap-pass.js";
 import { DEEP_LOOK_DEADLINE } from "../watch/deep-look.js";
 import type { TickRecord } from "../watch/record.js";
 import { cadenceSettings, patienceSettings } from "../watch/settings.js";
 import type { Setup } from "../watch/setup.js";
-import { CHEAP_PASS_DEADLINE } from "../watch/tick.js";
 
 const FAILURES_IN_A_ROW = 5;
 

@@ -4,6 +4,9 @@ import type { Cadence } from "./settings.js";
 import type { Shift } from "./shift.js";
 import type { EventState } from "./state.js";
 
+/** Which events a glance goes on to judge. */
+export type Ticks = "due" | "all" | "none";
+
 export function clampWake(ms: number, { min, max }: Cadence): number {
   return Number.isFinite(ms) ? Math.max(min, Math.min(max, ms)) : max;
 }
@@ -13,7 +16,12 @@ export function wakeAfterFailure(failures: number, { min, max }: Cadence): numbe
 }
 
 /** Why an event should have a tick at this glance, if it should. */
-export function dueReason({ setup, sights }: Shift, owner: EventState, now: number): string | undefined {
+export function reasonToTick(shift: Shift, owner: EventState, ticks: Ticks, now: number): string | undefined {
+  if (ticks === "none") return undefined;
+  return ticks === "all" ? "asked for" : dueReason(shift, owner, now);
+}
+
+function dueReason({ setup, sights }: Shift, owner: EventState, now: number): string | undefined {
   const { cadence } = setup;
   const { look, failure, summons, acknowledgements } = owner;
   const sight = sights.get(owner.event.id);
@@ -26,10 +34,13 @@ export function dueReason({ setup, sights }: Shift, owner: EventState, now: numb
     return "an acknowledgement's condition is met";
 
   // A tick can only start at a glance, so the last glance before the limit has to take it.
-  const due =
-    elapsed >= clampWake(look.wake, cadence) || now - look.lookedSince + cadence.glance > cadence.max + SECOND;
+  const lastChance = now - look.lookedSince + cadence.glance > cadence.max + SECOND;
+  const due = lastChance || elapsed >= clampWake(look.wake, cadence);
+  // With a rejected key or no budget, a look that is brought forward would only fail sooner.
   const hopeless = failure?.kind === "rejected" || failure?.kind === "budget";
   const [surprise] = sight?.history.surprises ?? [];
-  if (hopeless) return due ? "retry" : undefined;
-  return summons ?? surprise?.join(" ") ?? (due ? (failure ? "retry" : "on schedule") : undefined);
+  const news = summons ?? surprise?.join(" ");
+  if (news !== undefined && !hopeless) return news;
+  if (!due) return undefined;
+  return failure ? "retry" : "on schedule";
 }

@@ -9,7 +9,7 @@ import type { History } from "../signals/history.js";
 import type { DeepLookRecord } from "./record.js";
 import type { Setup } from "./setup.js";
 import type { Shift } from "./shift.js";
-import type { EventState } from "./state.js";
+import type { EventState, TickFailure } from "./state.js";
 
 /** A tick in progress. */
 export interface Look {
@@ -25,7 +25,7 @@ export interface Look {
   readings: Readings;
   spend: Spend;
   verdict?: (Verdict & { alerts: Claim[] }) | undefined;
-  failure?: Pick<NonNullable<EventState["failure"]>, "kind" | "reason"> | undefined;
+  failure?: TickFailure | undefined;
   deep?: DeepLookRecord | undefined;
 }
 

@@ -1,6 +1,5 @@
 import { backOff } from "../core/concurrency.js";
 import { HOUR, MINUTE, SECOND } from "../core/duration.js";
-import { count } from "../core/text.js";
 import { type Decision, isPage } from "../findings/gate.js";
 import { countVerdict, recordDecision } from "../findings/lifecycle.js";
 import { evidenceOf, lapseNotice, type Occasion, pageMessage } from "../findings/messages.js";
@@ -10,9 +9,11 @@ import { attachHistory, type SignalView, viewOf } from "../signals/view.js";
 import { clampWake, wakeAfterFailure } from "./cadence.js";
 import { closeFinding, logTick } from "./journal.js";
 import type { Look } from "./look.js";
-import { RECORD_VERSION, type TickRecord } from "./record.js";
+import type { TickRecord } from "./record.js";
 import type { Shift } from "./shift.js";
 import { tickId } from "./snapshots.js";
+import { countFailure } from "./state.js";
+import { recordOf } from "./tick-record.js";
 
 const FRUITLESS_BACK_OFF = { first: 10 * MINUTE, longest: 2 * HOUR };
 
@@ -36,25 +37,7 @@ export function applyOutcome(shift: Shift, look: Look, decisions: Decision[]): T
   }
   schedule(shift, look, decisions, id);
 
-  const record: TickRecord = {
-    version: RECORD_VERSION,
-    id,
-    at: situation.at,
-    eventName: owner.event.name,
-    trigger: look.trigger,
-    state: summarise(situation.signals),
-    verdict,
-    failure: look.failure?.reason,
-    deepLook: describeDeepLook(look),
-    decisions,
-    notes,
-    spend: look.spend,
-    judge: setup.shadow ? `${setup.judge.name}, in shadow: nothing was sent` : setup.judge.name,
-    manual: setup.manual.hash,
-    situation,
-    deep: look.deep,
-    cited: [...cited.values()],
-  };
+  const record = recordOf(look, { id, decisions, notes, cited: [...cited.values()] });
   logTick(shift, record);
   return record;
 }
@@ -115,11 +98,7 @@ function schedule({ clock }: Shift, look: Look, decisions: Decision[], tick: str
   const { owner, verdict, failure, setup, situation } = look;
   const { cadence } = setup;
   const now = clock.now();
-  owner.failure = failure && {
-    ...failure,
-    count: (owner.failure?.count ?? 0) + 1,
-    failingSince: owner.failure?.failingSince ?? now,
-  };
+  countFailure(owner, failure);
   if (verdict) owner.handoff = verdict.handoff;
 
   const unconfirmed = decisions.some(({ hold }) => hold === "unconfirmed");
@@ -149,35 +128,12 @@ function citedViews({ situation, readings, history }: Look, decisions: Decision[
   for (const name of decisions.flatMap(({ claim }) => claim.signals)) {
     const reading = readings.get(name);
     if (!reading || views.has(name)) continue;
-    const view = {
-      ...(situation.signals.find((each) => each.name === name) ??
-        viewOf(reading, startSeries(situation.at), situation.at)),
-    };
+    // A reading that the deep look took is not in the situation.
+    const shown = situation.signals.find((each) => each.name === name);
+    const view = shown ? { ...shown } : viewOf(reading, startSeries(situation.at), situation.at);
     const series = history.series.get(name);
     if (series && (!view.points || view.stirring)) attachHistory(view, series, situation.at);
     views.set(name, view);
   }
   return views;
-}
-
-function summarise(views: SignalView[]): string {
-  const some = (label: string, matching: SignalView[]) => {
-    const names = matching
-      .slice(0, 5)
-      .map(({ name }) => name)
-      .join(", ");
-    return matching.length === 0 ? "" : `; ${matching.length} ${label} (${names}${matching.length > 5 ? ", …" : ""})`;
-  };
-  const unknown = views.filter((view) => view.unknown !== undefined);
-  const why = unknown[0] ? `: ${unknown[0].unknown}` : "";
-  return `Read ${count(views.length, "signal")}${some(
-    "unusual",
-    views.filter((view) => view.deviation),
-  )}${some("unknown", unknown)}${why}.`;
-}
-
-function describeDeepLook({ deep }: Look): string | undefined {
-  if (!deep) return undefined;
-  const tools = deep.calls.length > 0 ? `; used ${[...new Set(deep.calls.map(({ tool }) => tool))].join(", ")}` : "";
-  return `${deep.why}${tools}. ${deep.second?.summary ?? `It failed: ${deep.failure}.`}`;
 }

@@ -1,9 +1,9 @@
 import { coalesce, limiter } from "../core/concurrency.js";
 import { MINUTE } from "../core/duration.js";
+import { CHEAP_PASS_DEADLINE } from "./cheap-pass.js";
 import { DEEP_LOOK_DEADLINE } from "./deep-look.js";
 import type { Shift } from "./shift.js";
 import { currentTrouble, type EventState, impairments, isLive } from "./state.js";
-import { CHEAP_PASS_DEADLINE } from "./tick.js";
 
 const AUDIT_EVERY = 5 * MINUTE;
 

@@ -51,10 +51,8 @@ export interface EventState {
   look?:
     | { at: number; lookedSince: number; wake: number; assessment?: Assessment; summary: string; tick: string }
     | undefined;
-  /** Set while its ticks give no valid verdict. */
-  failure?:
-    | { reason: string; kind: "blind" | "budget" | "rejected" | "other"; count: number; failingSince: number }
-    | undefined;
+  /** Set while its ticks give no valid verdict. `count` is how many in a row. */
+  failure?: (TickFailure & { count: number }) | undefined;
   /** A reason, other than a surprise, to bring the next tick forward. */
   summons?: string | undefined;
   handoff: string;
@@ -62,6 +60,11 @@ export interface EventState {
   fruitless?: { count: number; retryDue: number } | undefined;
   findings: Finding[];
   acknowledgements: Record<string, Progress>;
+}
+
+export interface TickFailure {
+  kind: "blind" | "budget" | "rejected" | "other";
+  reason: string;
 }
 
 /** Something wrong with the watch itself. */
@@ -138,6 +141,16 @@ function changeStopwatches(data: object, change: (name: string, time: number) =>
 
 export function isLive({ endedSince }: EventState): boolean {
   return endedSince === undefined;
+}
+
+/** Adds to an event's run of failed ticks, or with no failure, ends it. */
+export function countFailure(owner: EventState, failure: TickFailure | undefined): void {
+  owner.failure = failure && { ...failure, count: (owner.failure?.count ?? 0) + 1 };
+}
+
+/** Of every event. A watch that has never run has none. */
+export function openFindings(state: WatchState | undefined): Finding[] {
+  return Object.values(state?.events ?? {}).flatMap(({ findings }) => findings);
 }
 
 /** A trouble, if it was seen at the last glance. */

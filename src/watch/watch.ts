@@ -3,7 +3,8 @@ import { hostname } from "node:os";
 import { sleep } from "../core/clock.js";
 import { SECOND } from "../core/duration.js";
 import { Failure } from "../core/errors.js";
-import { dueReason } from "./cadence.js";
+import { untilAborted } from "../io/abort.js";
+import { reasonToTick, type Ticks } from "./cadence.js";
 import { currentConditions } from "./conditions.js";
 import { Credentials } from "./credentials.js";
 import { discover } from "./events.js";
@@ -19,9 +20,6 @@ import { reviewTroubles } from "./troubles.js";
 
 /** How long a stop waits for ticks in flight before it abandons them. They are due again at the next start. */
 const STOP_GRACE = 5 * SECOND;
-
-/** Which events a glance goes on to judge. */
-export type Ticks = "due" | "all" | "none";
 
 /** The watch over one workspace. */
 export class Watch {
@@ -49,27 +47,21 @@ export class Watch {
     this.housekeeping = new Housekeeping(this.shift);
   }
 
-  /**
-   * Steps 1 to 3, which cost no tokens. Events that are due go on to a tick, beside later glances. It never throws.
-   */
-  glance(ticks: Ticks = "due"): Promise<void> {
-    const glance = this.steps(ticks);
-    this.shift.meanwhile(glance);
-    return glance;
-  }
-
-  private async steps(ticks: Ticks): Promise<void> {
+  /** Steps 1 to 3, which cost no tokens. Events that are due go on to a tick, beside later glances. It never throws. */
+  private async glance(ticks: Ticks): Promise<void> {
     const { shift } = this;
     const started = await this.begin();
     try {
       await readInstructions(shift, this.parts.refresh);
+      // 1. Check credentials, beside steps 2 and 3.
       const checks = Promise.all([this.credentials.check(), readSurroundings(shift)]);
+      // 2. Discover live events.
       await discover(shift);
       shift.meanwhile(this.pings.arm());
-      await snapshot(shift, (event) => {
-        const reason =
-          ticks === "due" ? dueReason(shift, event, started.at) : ticks === "all" ? "asked for" : undefined;
-        if (reason) shift.meanwhile(this.tick(event, reason));
+      // 3. Snapshot each event. One that is due does not wait for the others.
+      await snapshot(shift, (owner) => {
+        const reason = reasonToTick(shift, owner, ticks, started.at);
+        if (reason) shift.meanwhile(this.tick(owner, reason));
       });
       await checks;
       remind(shift);
@@ -77,7 +69,20 @@ export class Watch {
     } catch (error) {
       shift.outlook.glanceFailure = shift.explain(error);
     }
+    // Tell what is wrong with the watch itself, and ping `alive` if nothing impairs it.
     await this.finish(started.monotonic);
+  }
+
+  /** Steps 4 to 7, and then step 8: ping `reasoning`. */
+  private async tick(owner: EventState, reason: string): Promise<void> {
+    const { shift } = this;
+    const judged = await tick(shift, owner, reason);
+    if (shift.signal.aborted) return;
+    if (judged) this.pings.noteVerdict();
+    const troubled = !judged || shift.account("cheap").left() <= 0;
+    // A glance that is under way has not seen everything yet, and will review when it has.
+    if (troubled && !this.state.glance.running) this.review();
+    await this.pings.reasoning();
   }
 
   /** Glances at the configured pace until `stop` aborts. */
@@ -86,7 +91,7 @@ export class Watch {
     this.state.process.daemon = { pid: process.pid, host: hostname() };
     let next = clock.monotonic();
     while (!stop.aborted) {
-      await untilStopped(this.glance(), stop);
+      await untilStopped(this.startGlance("due"), stop);
       // Kept to a fixed grid, so that slow glances do not add up to a late tick.
       next = Math.max(next + this.shift.setup.cadence.glance, clock.monotonic());
       await sleep(clock, next - clock.monotonic(), stop);
@@ -95,7 +100,7 @@ export class Watch {
 
   /** One glance with its ticks and deliveries, waited for to the end or until `stop` aborts. */
   once(ticks: Ticks = "due", stop?: AbortSignal): Promise<void> {
-    const whole = this.glance(ticks).then(() => this.shift.settled());
+    const whole = this.startGlance(ticks).then(() => this.shift.settled());
     return stop ? untilStopped(whole, stop) : whole;
   }
 
@@ -114,13 +119,10 @@ export class Watch {
     await shift.setup.close?.();
   }
 
-  private async tick(event: EventState, reason: string): Promise<void> {
-    const judged = await tick(this.shift, event, reason);
-    if (this.shift.signal.aborted) return;
-    if (judged) this.pings.noteVerdict();
-    // A glance that is under way has not seen everything yet, and will review when it has.
-    if (!this.state.glance.running && (!judged || this.shift.account("cheap").left() <= 0)) this.review();
-    await this.pings.reasoning();
+  private startGlance(ticks: Ticks): Promise<void> {
+    const glance = this.glance(ticks);
+    this.shift.meanwhile(glance);
+    return glance;
   }
 
   /** Marks the glance as begun on disk, which is how the next start can tell that it never finished. */
@@ -157,13 +159,7 @@ export class Watch {
 }
 
 function untilStopped(work: Promise<void>, stop: AbortSignal): Promise<void> {
-  return new Promise((resolve) => {
-    const done = () => {
-      stop.removeEventListener("abort", done);
-      resolve();
-    };
-    if (stop.aborted) resolve();
-    stop.addEventListener("abort", done);
-    void work.finally(done);
+  return untilAborted(work, stop).catch((error: unknown) => {
+    if (error !== stop.reason) throw error;
   });
 }

@@ -2,9 +2,9 @@ import type { Clock } from "../../core/clock.js";
 import { DAY, formatDuration, HOUR, MINUTE, SECOND } from "../../core/duration.js";
 import { type CheckRecord, checkBehind, whyDeaf } from "../../heartbeats/management.js";
 import { managementFor } from "../../heartbeats/settings.js";
+import { CHEAP_PASS_DEADLINE } from "../../watch/cheap-pass.js";
 import { DEEP_LOOK_DEADLINE } from "../../watch/deep-look.js";
 import type { Cadence } from "../../watch/settings.js";
-import { CHEAP_PASS_DEADLINE } from "../../watch/tick.js";
 import type { Settings } from "../schema.js";
 import { fail, failure, note, ok, type Result, warn } from "./result.js";
 
