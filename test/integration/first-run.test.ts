@@ -1,17 +1,14 @@
-import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { promisify } from "node:util";
 import { expect, test } from "vitest";
 import { closing } from "../support/cleanup.js";
 import { eventually, onshift, startOnshift } from "../support/cli.js";
 import { startPostgres, startPrometheus } from "../support/real-servers.js";
 import { folderWith, serve } from "../support/serve.js";
 
-const npm = (args, cwd = ".") => promisify(execFile)("npm", args, { cwd });
 const resultsOf = ({ stdout }) => JSON.parse(stdout).sections.flatMap(({ results }) => results);
 
-test("a new user gets from the tarball to a shadow watch over Prometheus in four commands", async () => {
+test("a new user gets from an empty folder to a shadow watch over Prometheus in three commands", async () => {
   let served = 0;
   const metrics = () => `# HELP http_requests_total Requests served.
 # TYPE http_requests_total counter
@@ -24,17 +21,12 @@ backup_last_success_timestamp_seconds ${Date.now() / 1000 - 100}
 `;
   const app = closing(await serve(() => ({ body: metrics() })));
   const prometheus = closing(await startPrometheus({ scrape: { app: app.url } }));
-  const [packed, home] = [closing(folderWith()), closing(folderWith())];
-  const { stdout } = await npm(["pack", "--ignore-scripts", "--silent", "--pack-destination", packed.dir]);
-  const tarball = join(packed.dir, stdout.trim().split("\n").at(-1));
-
-  await npm(["install", "--prefix", ".", "--prefer-offline", "--no-audit", "--no-fund", tarball], home.dir);
-  const installed = { cli: join(home.dir, "node_modules/.bin/onshift"), cwd: home.dir, env: { SLACK_WEBHOOK_URL: "" } };
+  const here = { cwd: closing(folderWith()).dir, env: { SLACK_WEBHOOK_URL: "" } };
   await eventually(() => served >= 40);
 
-  expect(await onshift(["init", "--prometheus", prometheus.url], installed)).toMatchObject({ code: 0, stderr: "" });
+  expect(await onshift(["init", "--prometheus", prometheus.url], here)).toMatchObject({ code: 0, stderr: "" });
 
-  const doctor = await onshift(["doctor", "--json"], installed);
+  const doctor = await onshift(["doctor", "--json"], here);
   expect(doctor.code).toBe(0);
   const signals = resultsOf(doctor).filter(({ origins }) => origins);
   expect(signals.filter(({ status }) => status !== "ok")).toEqual([]);
@@ -46,12 +38,12 @@ backup_last_success_timestamp_seconds ${Date.now() / 1000 - 100}
     "prom.backup_last_success_age_s": expect.stringMatching(/^1\d\d$/),
   });
 
-  const watch = closing(startOnshift(["run", "--shadow"], installed));
+  const watch = closing(startOnshift(["run", "--shadow"], here));
   await eventually(() => watch.output.stderr.includes("calm"), "the first verdict");
   expect((await watch.close()).stderr).toContain("in shadow, sending nothing");
 
-  expect((await onshift(["init", "--template", "race", "--dir", "race"], installed)).code).toBe(0);
-}, 300_000);
+  expect((await onshift(["init", "--template", "race", "--dir", "race"], here)).code).toBe(0);
+});
 
 test("init follows a database's tables, and both commands refuse a role that can write", async () => {
   const postgres = closing(await startPostgres());

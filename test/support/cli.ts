@@ -6,9 +6,9 @@ import { fileURLToPath } from "node:url";
 export const CLI = fileURLToPath(new URL("../../dist/cli/main.js", import.meta.url));
 
 /** Starts the built command. `output` fills as it runs; `exited` resolves to it, with the exit code. */
-export function startOnshift(args, { env = {}, cwd, cli = CLI } = {}) {
+export function startOnshift(args, { env = {}, cwd, cli = CLI, node = process.execPath } = {}) {
   const inherited = Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC|CLAUDE)_/.test(name));
-  const child = spawn(process.execPath, [cli, ...args], { cwd, env: { ...Object.fromEntries(inherited), ...env } });
+  const child = spawn(node, [cli, ...args], { cwd, env: { ...Object.fromEntries(inherited), ...env } });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
   const exited = once(child, "close").then(([code]) => ({ ...output, code }));
