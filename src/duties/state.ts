@@ -94,3 +94,8 @@ export async function readServeState(workspace: Workspace, now: number): Promise
 export function stateOf({ duties }: ServeState, id: string): DutyState {
   return (duties[id] ??= { problems: dictionary() });
 }
+
+/** Whether a run is waiting or going. */
+export function isPending({ queue, duties }: ServeState, duty: string, run: string): boolean {
+  return [...queue, duties[duty]?.running].some((job) => job?.id === run);
+}

@@ -2,6 +2,7 @@ import { html } from "hono/html";
 import { formatUsd } from "../core/text.js";
 import { localTime } from "../core/time.js";
 import type { Step } from "../duties/runs.js";
+import { isPending } from "../duties/state.js";
 import { isPicture } from "./artifacts.js";
 import { action, lengthOf } from "./duties.js";
 import type { Page } from "./layout.js";
@@ -13,7 +14,7 @@ const STEPS_SHOWN = 300;
 export async function runPage(view: View, duty: string, id: string, whole: boolean): Promise<Page | undefined> {
   const { desk, now } = view;
   const name = desk.roster.duties.get(duty)?.name ?? duty;
-  const pending = [...desk.state.queue, desk.state.duties[duty]?.running].some((job) => job?.id === id);
+  const pending = isPending(desk.state, duty, id);
   const run = await desk.runs.read(duty, id);
   if (!run && !pending) return undefined;
   const live = pending || run?.status === "running";
