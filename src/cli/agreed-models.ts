@@ -12,6 +12,7 @@ import { PRICES } from "../models/prices.js";
 import { estimateCost } from "../replay/estimate.js";
 import type { ReplayOptions } from "../replay/run.js";
 import { workspaceAt } from "../store/workspace.js";
+import { isYes } from "./questions.js";
 
 export interface Consent {
   yes?: boolean;
@@ -67,5 +68,5 @@ async function saysYes(): Promise<boolean> {
   const terminal = createInterface({ input: process.stdin, output: process.stderr });
   const answer = await terminal.question("Go on? [y/N] ").catch(() => "");
   terminal.close();
-  return /^y(es)?$/i.test(answer.trim());
+  return isYes(answer);
 }

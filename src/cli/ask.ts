@@ -1,4 +1,5 @@
 import { createInterface } from "node:readline";
+import { quote } from "shlex";
 import { type Answer, ask as askModel, type Exchange } from "../chat/ask.js";
 import type { ChatSetup } from "../chat/setup.js";
 import { loadConfig } from "../config/load.js";
@@ -7,8 +8,9 @@ import { systemClock as clock } from "../core/clock.js";
 import { describeError, InputError } from "../core/errors.js";
 import { paint, terminalWidth, wrap } from "../core/terminal.js";
 import { clip, formatUsd } from "../core/text.js";
-import { recordFact } from "../watch/feedback.js";
+import { recordFact } from "../watch/facts.js";
 import { type CommonOptions, print, printJson } from "./output.js";
+import { isYes } from "./questions.js";
 import { lastState } from "./stored.js";
 
 /** A person at the terminal sees each answer's cost, and no daily budget stands in their way. Each has its own cap. */
@@ -39,8 +41,7 @@ export function ask({ dir, json }: CommonOptions, words: string[]): Promise<void
     if (json) return printJson({ answer: answer.answer, fact: answer.fact ?? null, usd: answer.spend.usd });
     show(answer);
     // The model wrote this, and it may be pasted into a shell.
-    if (answer.fact)
-      print(`To keep that beside the manual: onshift feedback '${answer.fact.replaceAll("'", "'\\''")}'`);
+    if (answer.fact) print(`To keep that beside the manual: onshift feedback ${quote(answer.fact)}`);
   });
 }
 
@@ -61,7 +62,7 @@ export function chat({ dir }: CommonOptions): Promise<void> {
       offered = undefined;
       if (/^(exit|quit)$/i.test(line)) break;
       try {
-        if (fact && /^y(es)?$/i.test(line)) {
+        if (fact && isYes(line)) {
           await recordFact({ workspace: setup.workspace, state: undefined, now: clock.now() }, fact, setup.timezone);
           print("Kept beside the manual.");
         } else if (line !== "" && !(fact && /^no?$/i.test(line))) {

@@ -12,6 +12,7 @@ import { workspaceAt } from "../store/workspace.js";
 import { agreedModels, type Consent, withoutWorkspace } from "./agreed-models.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { PACKAGE_ROOT } from "./package-root.js";
+import { showProgress } from "./progress.js";
 import { workspaceConfig } from "./replay-judge.js";
 
 interface Options extends CommonOptions, Consent {
@@ -58,7 +59,6 @@ async function playAll(scenarios: Scenario[], seed: number, judging: ReplayOptio
   const tally = new Run(judging);
   const { judge, redact, dailyBudget } = tally.setup;
   const inTurn = limiter(RACES_AT_ONCE);
-  const show = (text: string) => process.stderr.isTTY && process.stderr.write(`\r\u001b[K${text}`);
   let done = 0;
   const playOne = async (scenario: Scenario) => {
     const played = await play(scenario, {
@@ -72,10 +72,12 @@ async function playAll(scenarios: Scenario[], seed: number, judging: ReplayOptio
       onTick: (record) => tally.take(record),
       reasonToStop: () => tally.stopped,
     });
-    show(`${judging.onTick ? "Estimating" : "Drilling"}: ${++done} of ${count(scenarios.length, "race")}`);
+    showProgress(`${judging.onTick ? "Estimating" : "Drilling"}: ${++done} of ${count(scenarios.length, "race")}`);
     return scoreRun(played);
   };
-  const runs = await Promise.all(scenarios.map((scenario) => inTurn(() => playOne(scenario)))).finally(() => show(""));
+  const runs = await Promise.all(scenarios.map((scenario) => inTurn(() => playOne(scenario)))).finally(() =>
+    showProgress(""),
+  );
   return { judge: judge.name, runs, stopped: tally.stopped };
 }
 

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
+import { quote } from "shlex";
 import type { Choices } from "../config/init/config-text.js";
 import { EnvFile, PLACEHOLDER } from "../config/init/env-file.js";
 import { lookAround, planWorkspace, type Wishes } from "../config/init/plan.js";
@@ -76,8 +77,7 @@ async function create(workspace: Workspace, options: Options, ask: Ask | undefin
       "Pages go to the console. For Slack, put SLACK_WEBHOOK_URL in .env and see channels in onshift.yaml.",
   ];
   for (const note of notes) if (note) print("", ...wrap(note, terminalWidth()));
-  const place =
-    options.dir === "." ? "" : ` --dir ${/^[\w./-]+$/.test(options.dir) ? options.dir : JSON.stringify(options.dir)}`;
+  const place = options.dir === "." ? "" : ` --dir ${quote(options.dir)}`;
   const next = [
     [`  onshift doctor${place}`, paint("dim", "try everything")],
     [`  onshift run --shadow${place}`, paint("dim", "watch, and send nothing")],

@@ -28,4 +28,6 @@ export function openQuestions() {
   };
 }
 
+export const isYes = (answer: string): boolean => /^y(es)?$/i.test(answer.trim());
+
 export type Ask = ReturnType<typeof openQuestions>["ask"];

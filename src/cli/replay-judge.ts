@@ -4,6 +4,7 @@ import { manualOf } from "../judge/manual.js";
 import type { ReplayOptions } from "../replay/run.js";
 import { workspaceAt } from "../store/workspace.js";
 import type { Consent } from "./agreed-models.js";
+import { showProgress } from "./progress.js";
 
 export interface JudgeOptions extends Consent {
   dir: string;
@@ -38,12 +39,13 @@ export async function workspaceConfig(dir: string): Promise<Config | undefined> 
 
 async function showingProgress<T>(play: (options: ReplayOptions) => Promise<T>, options: ReplayOptions): Promise<T> {
   if (!process.stderr.isTTY) return play(options);
-  const show = (text: string) => process.stderr.write(`\r\u001b[K${text}`);
   let shownAt = 0;
   const onProgress = (done: number, total: number) => {
     if (performance.now() - shownAt < 100) return;
     shownAt = performance.now();
-    show(`${options.onTick ? "Estimating" : "Replaying"} ${done} of ${total} (${Math.floor((100 * done) / total)}%)`);
+    showProgress(
+      `${options.onTick ? "Estimating" : "Replaying"} ${done} of ${total} (${Math.floor((100 * done) / total)}%)`,
+    );
   };
-  return play({ ...options, onProgress }).finally(() => show(""));
+  return play({ ...options, onProgress }).finally(() => showProgress(""));
 }

@@ -17,7 +17,7 @@ export function writeToStderr({ level, message, fields }: LogLine, zone: string)
   stderr.write(`${stderr.hasColors() ? styleText(COLOURS[level], text) : text}\n`);
 }
 
-/** The log of `run` and `tick`. Give `follow` each version of the config. */
+/** The log of `run`, `tick` and `serve`. Give `follow` each version of the config. */
 export function openLog({ stderr = true } = {}): { logger: Logger; follow: (config: Config) => void } {
   let zone = "UTC";
   const logger = new Logger(systemClock, (line) => stderr && writeToStderr(line, zone));
