@@ -11,16 +11,17 @@ export interface Parcel {
   queuedSince: number;
 }
 
+const threadOf = ({ route, message }: Parcel) => `${route} ${message.key}`;
+
 /** Turns each page that was resolved before it could be sent into one late notice. */
 export function foldResolved(parcels: Parcel[]): Parcel[] {
   const kept = new Set<Parcel>();
   const unsent = new Map<string, Parcel[]>();
   for (const parcel of parcels) {
-    const { key, phase } = parcel.message;
-    const thread = `${parcel.route} ${key}`;
+    const thread = threadOf(parcel);
     const earlier = unsent.get(thread) ?? [];
     kept.add(parcel);
-    if (phase !== "resolve") {
+    if (parcel.message.phase !== "resolve") {
       unsent.set(thread, [...earlier, parcel]);
       continue;
     }
@@ -51,7 +52,11 @@ function lateNotice(page: Message, ending: Message, lasted: number): Message {
 /** Pages first, then notices, but nothing overtakes an earlier message about the same thing. */
 export function inSendingOrder(parcels: Parcel[]): Parcel[] {
   const threads = new Set<string>();
-  const heads = parcels.filter(({ route, message }) => threads.size < threads.add(`${route} ${message.key}`).size);
+  const heads: Parcel[] = [];
+  for (const parcel of parcels) {
+    if (!threads.has(threadOf(parcel))) heads.push(parcel);
+    threads.add(threadOf(parcel));
+  }
   return [...heads.filter(isPage), ...heads.filter((parcel) => !isPage(parcel))];
 }
 

@@ -1,8 +1,12 @@
 import { z } from "zod";
 import type { Clock } from "../core/clock.js";
+import { SECOND } from "../core/duration.js";
 import { flag, listOf, positiveDuration } from "../core/schema.js";
 import type { Inbound } from "./inbound.js";
 import type { Message } from "./message.js";
+
+/** Each request has its own, so that a service that hangs is passed over long before the whole send runs out. */
+export const REQUEST_DEADLINE = 10 * SECOND;
 
 export interface SendContext {
   /** The channel's `mention`, when the messages hold a page. */

@@ -1,5 +1,5 @@
 import type { Clock } from "../core/clock.js";
-import { listOf, text } from "../core/schema.js";
+import { forgetOldest } from "./memory.js";
 
 /** Something that a person has newly written or pressed. A listener drops bots, edits and forwards itself. */
 export interface Incoming {
@@ -42,11 +42,6 @@ export interface Inbound {
   listen(context: ListenContext): Promise<void>;
 }
 
-/** Settings of every channel that can listen. */
-export const listeningSettings = {
-  allow: listOf(text).default([]).describe("The ids of the people who are heard. Nobody is, while it is empty."),
-};
-
 /** What a button carries. It fits Telegram's 64 bytes. */
 export function buttonValue(question: string, option: number): string {
   return `${question}:${option}`;
@@ -57,14 +52,12 @@ export function parseButtonValue(value: string): Incoming["choice"] {
   return question ? { question, option: Number(option) } : undefined;
 }
 
-const THREADS_REMEMBERED = 500;
 const THREAD = "thread ";
 
 /** Notes, in a channel's memory, what a message that it sent is about. Only the latest are kept. */
 export function rememberThread(memory: Record<string, string>, reference: string, key: string): void {
   memory[THREAD + reference] = key;
-  const known = Object.keys(memory).filter((name) => name.startsWith(THREAD));
-  for (const name of known.slice(0, -THREADS_REMEMBERED)) delete memory[name];
+  forgetOldest(memory, THREAD);
 }
 
 export function keyOfThread(memory: Record<string, string> | undefined, reference: string): string | undefined {

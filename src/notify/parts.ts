@@ -6,7 +6,7 @@ import type { Message } from "./message.js";
 
 const BREAKS = ["\n\n", "\n", " "];
 /** Chat services take about one message a second in one chat. */
-const PACE = SECOND;
+export const PACE = SECOND;
 const PROGRESS = "parts ";
 const UNFINISHED_REMEMBERED = 20;
 

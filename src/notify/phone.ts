@@ -1,21 +1,19 @@
 import { readFile, stat } from "node:fs/promises";
 import { basename, extname } from "node:path";
 import { sleep } from "../core/clock.js";
-import { MINUTE, SECOND } from "../core/duration.js";
+import { MINUTE } from "../core/duration.js";
 import { Failure } from "../core/errors.js";
 import { shortHash } from "../core/hash.js";
 import { count, formatBytes, printable } from "../core/text.js";
 import type { SendContext, Transport } from "./channel.js";
 import { rememberThread } from "./inbound.js";
+import { forgetOldest } from "./memory.js";
 import { type Message, messageAsText } from "./message.js";
-import { sendInParts } from "./parts.js";
+import { PACE, sendInParts } from "./parts.js";
 
-/** Each request has its own, so that a service that hangs is passed over long before the whole send runs out. */
-export const REQUEST_DEADLINE = 10 * SECOND;
 const PART_CHARACTERS = 4096;
 const UPLOAD_BYTES = 10 * 1024 * 1024;
 const RECOVERIES_TOLD_SINGLY = 3;
-const REMEMBERED = 500;
 const [PAGE, TOLD] = ["page ", "told "];
 const IMAGES: Record<string, string> = { ".png": "image/png", ".jpg": "image/jpeg", ".jpeg": "image/jpeg" };
 
@@ -59,7 +57,7 @@ export function phoneTransport(messenger: Messenger): Transport {
       // The outbox retries a whole batch, of which some may have been taken.
       const mark = (message: Message) => TOLD + shortHash(JSON.stringify(message));
       for (const [index, group] of grouped(messages.filter((message) => !memory[mark(message)])).entries()) {
-        if (index > 0) await sleep(clock, SECOND, signal);
+        if (index > 0) await sleep(clock, PACE, signal);
         await tell(messenger, group, context);
         for (const message of group) remember(memory, TOLD, mark(message), "yes");
       }
@@ -83,7 +81,8 @@ async function tell(messenger: Messenger, messages: Message[], context: SendCont
   const only = messages.length === 1 ? messages[0] : undefined;
   const chat = only?.reply?.chat ?? messenger.chat;
   const pageOf = (key: string) => PAGE + referenceTo(chat, key);
-  const under = only?.reply ? only.reply.thread : only && only.phase !== "open" ? memory[pageOf(only.key)] : undefined;
+  const ownPage = only && only.phase !== "open" ? memory[pageOf(only.key)] : undefined;
+  const under = only?.reply ? only.reply.thread : ownPage;
   // A reply to a storm could mean any of its findings, so it is taken to mean none.
   const noteSubject = (id: string) => only && rememberThread(memory, referenceTo(chat, id), only.key);
   const text = only ? [messageAsText(only), messenger.howToAnswer?.(only) ?? ""].join("\n\n") : stormText(messages);
@@ -123,8 +122,7 @@ function stormText(messages: Message[]): string {
 
 function remember(memory: Record<string, string>, prefix: string, name: string, value: string): void {
   memory[name] = value;
-  const known = Object.keys(memory).filter((other) => other.startsWith(prefix));
-  for (const old of known.slice(0, -REMEMBERED)) delete memory[old];
+  forgetOldest(memory, prefix);
 }
 
 async function readUpload(path: string): Promise<Upload> {

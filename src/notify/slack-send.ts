@@ -1,11 +1,10 @@
 import type { ChatPostMessageArguments } from "@slack/web-api";
 import { sleep, withDeadline } from "../core/clock.js";
-import { SECOND } from "../core/duration.js";
 import { describeError, Failure, isRejection } from "../core/errors.js";
 import { shortHash } from "../core/hash.js";
-import type { SendContext } from "./channel.js";
+import { REQUEST_DEADLINE, type SendContext } from "./channel.js";
 import { type Message, messageAsText } from "./message.js";
-import { sendInParts } from "./parts.js";
+import { PACE, sendInParts } from "./parts.js";
 import type { SlackBot } from "./slack-api.js";
 import {
   fitsInBlocks,
@@ -22,8 +21,6 @@ import {
 import { SlackThreads } from "./slack-threads.js";
 import { postToWebhook } from "./slack-webhook.js";
 
-const REQUEST_DEADLINE = 10 * SECOND;
-const PACE = SECOND;
 const HOW_TO_REPLY = "Reply in the thread: ack with a cause and a condition, snooze 2h, seen, false, or any question.";
 
 /** There is a bot, a webhook or both. */

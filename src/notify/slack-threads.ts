@@ -1,8 +1,8 @@
 import { keyOfThread, rememberThread } from "./inbound.js";
+import { forgetOldest } from "./memory.js";
 import type { Message } from "./message.js";
 
 const ROOT = "under ";
-const ROOTS_REMEMBERED = 500;
 
 export const slackReference = (channel: string, ts: string): string => `${channel} ${ts}`;
 
@@ -34,8 +34,7 @@ export class SlackThreads {
         memory[name] = root ?? ts;
       }
     }
-    const known = Object.keys(memory).filter((name) => name.startsWith(ROOT));
-    for (const name of known.slice(0, -ROOTS_REMEMBERED)) delete memory[name];
+    forgetOldest(memory, ROOT);
   }
 
   private nameOf(key: string): string {

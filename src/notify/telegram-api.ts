@@ -5,7 +5,7 @@ import { type Clock, withDeadline } from "../core/clock.js";
 import { SECOND } from "../core/duration.js";
 import { describeError, Failure } from "../core/errors.js";
 import { request, statusFailure } from "../io/http.js";
-import { REQUEST_DEADLINE } from "./phone.js";
+import { REQUEST_DEADLINE } from "./channel.js";
 
 export interface Bot {
   token: string;

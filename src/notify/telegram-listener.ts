@@ -2,8 +2,9 @@ import type { CallbackQuery, Message, Update, User } from "grammy/types";
 import { sleep } from "../core/clock.js";
 import { DAY, SECOND } from "../core/duration.js";
 import { Failure } from "../core/errors.js";
+import { REQUEST_DEADLINE } from "./channel.js";
 import { type Incoming, type ListenContext, parseButtonValue } from "./inbound.js";
-import { REQUEST_DEADLINE, referenceTo } from "./phone.js";
+import { referenceTo } from "./phone.js";
 import { type Bot, callTelegram } from "./telegram-api.js";
 
 const POLL_SECONDS = 25;

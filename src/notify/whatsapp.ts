@@ -3,9 +3,9 @@ import { withDeadline } from "../core/clock.js";
 import { describeError, Failure, isRejection } from "../core/errors.js";
 import { amount, httpUrl, listOf, orShorthand, parsedText, text } from "../core/schema.js";
 import { requestJson, urlBelow } from "../io/http.js";
-import { channelSettings, type SendContext, type Transport } from "./channel.js";
+import { channelSettings, REQUEST_DEADLINE, type SendContext, type Transport } from "./channel.js";
 import type { Message } from "./message.js";
-import { type Place, phoneTransport, REQUEST_DEADLINE } from "./phone.js";
+import { type Place, phoneTransport } from "./phone.js";
 import { listenToWhatsApp } from "./whatsapp-listener.js";
 
 const address = parsedText((typed) => {
