@@ -98,7 +98,7 @@ export class Bridge {
           tools,
           signal,
           redact: run.parts.setup.redact,
-          onCall: ({ tool, input, result }) => tool === "run" || run.note("tool", `${tool} ${input}`, result),
+          onCall: (call) => run.noteCall(call),
         },
         use,
         0,

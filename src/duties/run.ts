@@ -7,6 +7,7 @@ import { describeError, Failure } from "../core/errors.js";
 import { clip, printable } from "../core/text.js";
 import { type Exit, run as execute } from "../io/exec.js";
 import type { Account } from "../models/budget.js";
+import type { ToolCall } from "../models/tool-loop.js";
 import type { Duty } from "./duty.js";
 import { Fence, isWithin, type Reach, realPath } from "./fence.js";
 import type { Problem } from "./messages.js";
@@ -98,6 +99,11 @@ export class Run {
     void this.inOrder(() => runs.addStep(duty.id, job.id, step)).catch(() => {});
   }
 
+  /** A command is left out, since `command` notes it as it starts. */
+  noteCall({ tool, input, result }: ToolCall): void {
+    if (tool !== "run") this.note("tool", `${tool} ${input}`, result);
+  }
+
   clean(text: string, limit: number): string {
     return clip(printable(this.parts.setup.redact(text.slice(0, 2 * limit))).trim(), limit);
   }
@@ -132,8 +138,10 @@ export class Run {
     const action = { tool: "run", words: argv };
     const written = argv === this.parts.duty.command;
     const harmless = onlyReads(action);
-    const [confined, bare]: [Reach, Reach] = written ? ["secrets", "steering"] : ["steering", "surroundings"];
-    const reach = harmless ? "secrets" : this.sandbox === "none" ? bare : confined;
+    const withSandbox = written ? "secrets" : "steering";
+    const withoutSandbox = written ? "steering" : "surroundings";
+    const usual = this.sandbox === "none" ? withoutSandbox : withSandbox;
+    const reach = harmless ? "secrets" : usual;
     this.authorise(action, granted, { words: argv, cwd, reach });
     if (!written && !harmless && !this.mayStartPrograms) this.deny(action, NO_SANDBOX);
   }

@@ -56,7 +56,7 @@ async function runModel(run: Run): Promise<string> {
     isOver: () => run.ending !== undefined,
     redact: setup.redact,
     signal,
-    onCall: ({ tool, input, result }) => tool === "run" || run.note("tool", `${tool} ${input}`, result),
+    onCall: (made) => run.noteCall(made),
   });
   if (run.ending) return "";
   const answer = finalText(reply);

@@ -1,7 +1,7 @@
 import { parseTimestamp } from "../../core/timestamp.js";
 import { isRecord } from "../../io/json.js";
 import { SECRET_NAME } from "../variables.js";
-import { byName, isPlainName, type ProposedSignal, wordsOf } from "./proposal.js";
+import { byName, isPlainName, type Named, type ProposedSignal, wordsOf } from "./proposal.js";
 
 const MOST_SIGNALS = 30;
 const DEEPEST = 4;
@@ -12,8 +12,6 @@ const CONTEXT = /\b(version|commit|revision|release|build|sha|env|environment)\b
 const STARTED = /\b(uptime|started|start|booted|built|deployed)\b/;
 const IDENTITY = /\b(id|uuid|pid|port|email|phone)$/;
 const HEALTH = /^(ok|up|down|pass|fail|(un)?healthy|degraded|(dis)?connected|ready|green|yellow|red)$/i;
-
-type Named = [name: string, signal: ProposedSignal];
 
 /** Counts, states and ages. Free text and the rows of lists are left out: they may be about people. */
 export function jsonSignals(data: unknown): Record<string, ProposedSignal> {

@@ -1,7 +1,7 @@
 import { createRedactor } from "../../core/redact.js";
 import { clip, oneLine } from "../../core/text.js";
 import type { Sample } from "../../sources/series.js";
-import { byName, inert, type ProposedSignal, wordsOf } from "./proposal.js";
+import { byName, inert, type Named, type ProposedSignal, wordsOf } from "./proposal.js";
 
 export interface SeenMetric {
   name: string;
@@ -49,8 +49,6 @@ export function rankMetrics(names: string[]): string[] {
   const best = placed.sort((a, b) => a.turn - b.turn || a.rank - b.rank).map(({ name }) => name);
   return [...best.slice(0, MOST_METRICS), ...MACHINE.filter((name) => names.includes(name))];
 }
-
-type Named = [name: string, signal: ProposedSignal];
 
 /** Signals for a `prometheus` source. */
 export function querySignals(metrics: SeenMetric[]): Named[] {

@@ -8,6 +8,8 @@ export interface ProposedSignal extends Written {
   about: string;
 }
 
+export type Named = [name: string, signal: ProposedSignal];
+
 /** What one look found. */
 export interface Proposal {
   /** What the target turned out to be, such as "a JSON endpoint". */
