@@ -18,9 +18,18 @@ async function asDaemon(load: () => Promise<{ main: Main }>) {
 
 const json = () => new Option("--json", "print JSON");
 const judge = () => new Option("--judge <judge>", "who judges").choices(["baseline", "anthropic"]);
+const agreed = () => new Option("--yes", "agree to a model's cost without being asked");
+const maxUsd = () => new Option("--max-usd <dollars>", "stop at this cost (default: three times the estimate)");
 
 export function addCommands(program: Command): void {
-  program.commandsGroup("Watching:");
+  addWatching(program.commandsGroup("Watching:"));
+  addSettingUp(program.commandsGroup("Setting up:"));
+  addAnswering(program.commandsGroup("Answering:"));
+  addProving(program.commandsGroup("Proving:"));
+  addDutiesAndChat(program.commandsGroup("Duties and chat:"));
+}
+
+function addWatching(program: Command): void {
   program
     .command("run")
     .description("keep watch until stopped")
@@ -33,8 +42,9 @@ export function addCommands(program: Command): void {
     .option("--dry-run", "write, send and ping nothing")
     .addOption(json())
     .action(runs(() => import("./tick.js")));
+}
 
-  program.commandsGroup("Setting up:");
+function addSettingUp(program: Command): void {
   program
     .command("demo")
     .description("watch a practice race on a fast clock; needs no key")
@@ -78,8 +88,9 @@ export function addCommands(program: Command): void {
     .option("--force", "replace files that differ")
     .addOption(json())
     .action(runs(() => import("./service.js")));
+}
 
-  program.commandsGroup("Answering:");
+function addAnswering(program: Command): void {
   program
     .command("status")
     .description("show whether the watch is on shift, and what is open")
@@ -121,16 +132,17 @@ export function addCommands(program: Command): void {
     .option("--event <id>", "the event that --missed means, if several were live")
     .addOption(json())
     .action(runs(() => import("./feedback.js")));
+}
 
-  program.commandsGroup("Proving:");
+function addProving(program: Command): void {
   program
     .command("drill")
     .description("score a judge on practice races, with faults and decoys; sends no page")
     .addOption(judge().default("baseline"))
     .option("--seed <number>", "the same seed gives the same races", "1")
     .option("--only <names...>", "playbook, unnamed, decoy, a family such as poller-stall, or one race")
-    .option("--yes", "agree to a model's cost without being asked")
-    .option("--max-usd <dollars>", "stop at this cost (default: three times the estimate)")
+    .addOption(agreed())
+    .addOption(maxUsd())
     .addOption(json())
     .action(runs(() => import("./drill.js")));
   program
@@ -152,12 +164,13 @@ export function addCommands(program: Command): void {
       ]),
     )
     .option("--html <file>", "write a report with charts")
-    .option("--yes", "agree to a model's cost without being asked")
-    .option("--max-usd <dollars>", "stop at this cost (default: three times the estimate)")
+    .addOption(agreed())
+    .addOption(maxUsd())
     .addOption(json())
     .action(runs(() => import("./replay.js")));
+}
 
-  program.commandsGroup("Duties and chat:");
+function addDutiesAndChat(program: Command): void {
   program
     .command("serve")
     .description("run duties, chat and the panel, beside the watch")
