@@ -1,9 +1,11 @@
 import { loadConfig } from "../config/load.js";
 import { InputError } from "../core/errors.js";
+import { parseMoment } from "../core/moment.js";
 import { count, oneLine } from "../core/text.js";
 import { isoTime, localDateTime } from "../core/time.js";
 import { redactorFor } from "../config/variables.js";
-import { type Case, FACTS_FILE, labelFinding, labelMissed, parseMoment, recordFact } from "../watch/feedback.js";
+import { FACTS_FILE, recordFact } from "../watch/facts.js";
+import { type Case, labelFinding, labelMissed } from "../watch/feedback.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { lastState } from "./stored.js";
 

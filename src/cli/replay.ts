@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import { describeError, InputError } from "../core/errors.js";
+import { parseMoment } from "../core/moment.js";
 import { isTimeZone } from "../core/time.js";
 import { parseLastMoment } from "../core/timestamp.js";
 import { readTable } from "../replay/csv.js";
@@ -10,7 +11,6 @@ import { replayTable, tracesOf } from "../replay/rows.js";
 import { readLabels, score } from "../replay/score.js";
 import { asJson, describeReplay, type Result } from "../replay/summary.js";
 import { replaceFile } from "../store/files.js";
-import { parseMoment } from "../watch/feedback.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { check } from "./replay-check.js";
 import { type JudgeOptions, withJudge, workspaceConfig } from "./replay-judge.js";

@@ -1,6 +1,7 @@
 import { MINUTE } from "../core/duration.js";
 import type { SimulatedClock } from "../core/simulated-clock.js";
 import { writeAcknowledgement } from "../findings/acknowledgement-file.js";
+import { openFindings } from "../watch/state.js";
 import type { Watch } from "../watch/watch.js";
 import type { Race } from "./race.js";
 
@@ -19,10 +20,7 @@ const GAP_WIDENS = "abs(results.finishers - db.finishers) > 1";
 
 /** The demo's story. It breaks and mends the race and plays the operator; all that the watch does is its own. */
 export async function playDemo({ race, watch, clock, acknowledgements, narrate, pause }: Stage): Promise<void> {
-  const pagedFinding = () =>
-    Object.values(watch.state.events)
-      .flatMap(({ findings }) => findings)
-      .find(({ status }) => status === "paged");
+  const pagedFinding = () => openFindings(watch.state).find(({ status }) => status === "paged");
   async function watchFor(minutes: number, until = () => false): Promise<void> {
     for (const end = clock.now() + minutes * MINUTE; clock.now() < end && !until(); ) {
       await watch.once();

@@ -1,12 +1,10 @@
-import { readFile, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { basename } from "node:path";
-import { gunzipSync } from "node:zlib";
 import { glob } from "tinyglobby";
 import { InputError } from "../core/errors.js";
-import { ifExists, parseStored } from "../store/files.js";
-import { RECORD_VERSION, type TickRecord } from "../watch/record.js";
-import { isTickOf } from "../watch/feedback.js";
-import { timeOfTick } from "../watch/snapshots.js";
+import { ifExists } from "../store/files.js";
+import type { TickRecord } from "../watch/record.js";
+import { isTickOf, readRecord, timeOfTick } from "../watch/snapshots.js";
 import type { Trace } from "./report.js";
 import { pagesOf, type ReplayOptions, Run } from "./run.js";
 import { replayRecords } from "./stored.js";
@@ -32,19 +30,6 @@ export async function findSnapshots(path: string, { from, to, event }: Selection
     .map((id) => byId.get(id)!);
 }
 
-async function readSnapshot(file: string): Promise<TickRecord> {
-  const bytes = await readFile(file);
-  let text = "";
-  try {
-    text = String(/\.gz$/i.test(file) ? gunzipSync(bytes) : bytes);
-  } catch {
-    // Reported below, like any other damage.
-  }
-  const record = parseStored<TickRecord>(text, file, RECORD_VERSION);
-  if (!record.situation) throw new InputError({ file, problem: "it is not a snapshot" });
-  return record;
-}
-
 /** How the pages of two ticks differ, if they do. Wording never counts, and a muted page is still a page. */
 export function changeBetween(then: TickRecord, now: TickRecord): Change | undefined {
   const unmuted = then.decisions.map((each) => (each.hold === "muted" ? { ...each, hold: undefined } : each));
@@ -66,7 +51,10 @@ export async function replaySnapshots(files: string[], options: ReplayOptions, t
   const events = new Map<string, Map<string, Map<number, number>>>();
   async function* records() {
     for (const [index, file] of files.entries()) {
-      yield await readSnapshot(file);
+      const record = await readRecord(file);
+      // Any JSON file can be named here, and others of onshift's have a version too.
+      if (!record.situation) throw new InputError({ file, problem: "it is not a snapshot" });
+      yield record;
       options.onProgress?.(index + 1, files.length);
     }
   }

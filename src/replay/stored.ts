@@ -7,7 +7,7 @@ import { citationOf, type Finding } from "../findings/finding.js";
 import type { OpenFinding, Situation } from "../judge/judge.js";
 import { History } from "../signals/history.js";
 import type { SignalView } from "../signals/view.js";
-import { readAnswers } from "../watch/observe.js";
+import { readAnswers } from "../watch/instructions.js";
 import type { TickRecord } from "../watch/record.js";
 import type { EventState } from "../watch/state.js";
 import { forgetfulStore } from "../watch/store.js";

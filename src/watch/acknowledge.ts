@@ -1,5 +1,6 @@
 import { parseDuration } from "../core/duration.js";
 import { describeError, InputError } from "../core/errors.js";
+import type { Expression } from "../core/expression.js";
 import type { Readings } from "../core/reading.js";
 import { nearest } from "../core/text.js";
 import { isoTime } from "../core/time.js";
@@ -7,7 +8,7 @@ import { type AcknowledgementDraft, splitFindingId } from "../findings/acknowled
 import { checkCondition, describeInputs } from "../findings/standing.js";
 import { readStored } from "../store/files.js";
 import type { Workspace } from "../store/workspace.js";
-import type { WatchState } from "./state.js";
+import { openFindings, type WatchState } from "./state.js";
 import type { LatestReadings } from "./store.js";
 
 /** An acknowledgement as a person asks for it. */
@@ -58,7 +59,7 @@ export async function draftAcknowledgement(proposal: Proposal, circumstances: Ci
     throw new InputError({ problem: `"${proposal.for}" is not a duration`, remedy: "Give it a unit, as in 2m." });
   }
   const inScope = (id: string) => event === undefined || id.toLowerCase() === event.toLowerCase();
-  const open = Object.values(state?.events ?? {}).flatMap(({ findings }) => findings);
+  const open = openFindings(state);
   const finding = open.find((each) => each.key === key && inScope(each.event));
   const draft: AcknowledgementDraft = {
     finding: event === undefined ? key : `${event}/${key}`,
@@ -104,29 +105,26 @@ async function checkExpression(proposal: Proposal, { readings }: Circumstances, 
   }
   return events
     .filter(([event]) => inScope(event))
-    .map(([event, current]): ConditionCheck => {
-      const holds = checkCondition(condition, current);
-      const inputs = describeInputs(condition, current);
-      if (holds === false) return { event, holds, text: `In ${event} the condition does not hold now (${inputs}).` };
-      if (holds === true)
-        return {
-          event,
-          holds,
-          text: `In ${event} the condition holds now (${inputs}), so it re-raises in ${proposal.for ?? "2m"}.`,
-        };
-      const readable = condition.signals.every((name) => current.get(name)?.value !== null);
-      if (readable && !holds.endsWith("is absent") && holds !== "division by zero") {
-        throw new InputError({
-          problem: `the expression cannot be used: ${holds} (${inputs})`,
-          remedy: "Write a comparison, such as abs(a.x - b.y) > 1.",
-        });
-      }
-      return {
-        event,
-        holds: null,
-        text: `In ${event} the condition cannot be checked now: ${holds}. If that lasts, it suppresses nothing.`,
-      };
+    .map(([event, current]) => checkIn(event, current, condition, proposal.for ?? "2m"));
+}
+
+function checkIn(event: string, readings: Readings, condition: Expression, length: string): ConditionCheck {
+  const holds = checkCondition(condition, readings);
+  const inputs = describeInputs(condition, readings);
+  const subject = `In ${event} the condition`;
+  if (holds === false) return { event, holds, text: `${subject} does not hold now (${inputs}).` };
+  if (holds === true) return { event, holds, text: `${subject} holds now (${inputs}), so it re-raises in ${length}.` };
+
+  const lacksValue = condition.signals.some((name) => readings.get(name)?.value === null);
+  const mayPass = lacksValue || holds.endsWith("is absent") || holds === "division by zero";
+  if (!mayPass) {
+    throw new InputError({
+      problem: `the expression cannot be used: ${holds} (${inputs})`,
+      remedy: "Write a comparison, such as abs(a.x - b.y) > 1.",
     });
+  }
+  const text = `${subject} cannot be checked now: ${holds}. If that lasts, it suppresses nothing.`;
+  return { event, holds: null, text };
 }
 
 async function endOf(typed: string, zone: string, now: number): Promise<string> {

@@ -1,25 +1,18 @@
-import { stat } from "node:fs/promises";
 import { join } from "node:path";
-import { DAY, MINUTE, parseDuration } from "../core/duration.js";
-import { describeError, InputError } from "../core/errors.js";
-import { LIMITS } from "../core/limits.js";
-import { formatBytes, oneLine } from "../core/text.js";
-import { localDateTime, localDay } from "../core/time.js";
-import { parseTimestamp } from "../core/timestamp.js";
+import { MINUTE } from "../core/duration.js";
+import { InputError } from "../core/errors.js";
+import { localDateTime } from "../core/time.js";
 import { readArchive } from "../findings/archive.js";
 import type { Finding } from "../findings/finding.js";
-import { manualFiles } from "../judge/manual.js";
-import { appendOnce, listNames, readStored, replaceFile } from "../store/files.js";
+import { listNames, readStored, replaceFile } from "../store/files.js";
 import { fileNameFor } from "../store/names.js";
 import type { Workspace } from "../store/workspace.js";
-import { Snapshots, tickId, timeOfTick } from "./snapshots.js";
-import type { WatchState } from "./state.js";
+import { isTickOf, Snapshots, tickId, timeOfTick } from "./snapshots.js";
+import { openFindings, type WatchState } from "./state.js";
 
 const CASE_VERSION = 1;
 /** A case holds the ticks this long before and after its moment. */
 const AROUND = { before: 5 * MINUTE, after: 10 * MINUTE };
-const LONGEST_FACT = 1000;
-export const FACTS_FILE = "manual/90-facts.md";
 
 /** The operator's word on a stretch of ticks, which are kept for good. */
 export interface Case {
@@ -44,26 +37,6 @@ export interface Desk {
 
 const casesFolder = ({ snapshots }: Workspace) => join(snapshots, "cases");
 const zoneOf = ({ state }: Desk) => state?.summary.timezone ?? "UTC";
-
-export function isTickOf(id: string, event: string): boolean {
-  return id === tickId(timeOfTick(id), event);
-}
-
-/** A moment as an operator types it: `40m` ago, the latest `09:30`, or a date and time. */
-export function parseMoment(typed: string, zone: string | undefined, now: number): number {
-  const ago = parseDuration(typed.replace(/ ago\s*$/i, ""));
-  if (ago !== undefined) return now - ago;
-  try {
-    if (!/^\d\d?:\d\d(:\d\d)? *([ap]m)?$/i.test(typed.trim())) return parseTimestamp(typed, zone);
-    const on = (day: number) => parseTimestamp(`${localDay(day, zone ?? "UTC")} ${typed.trim()}`, zone);
-    return on(now) <= now ? on(now) : on(now - DAY);
-  } catch (error) {
-    throw new InputError({
-      problem: describeError(error),
-      remedy: "Write a time such as 2027-03-01T09:30Z, or how long ago: 40m.",
-    });
-  }
-}
 
 /** Pins the ticks around a finding's page, or around its opening if it never paged. `wanted` is an id or a key. */
 export async function labelFinding(desk: Desk, wanted: string, label: "false" | "real"): Promise<Case> {
@@ -110,32 +83,9 @@ export async function readCases(workspace: Workspace): Promise<Case[]> {
   return cases;
 }
 
-/** Adds a dated line to the manual, which a running watch follows. Returns the line. */
-export async function recordFact({ workspace, now }: Desk, sentence: string, zone: string): Promise<string> {
-  // A tag could close the manual's fence, and an open comment could hide the facts that follow.
-  const fact = oneLine(sentence).replace(/<(?=[a-z/!])/gi, "‹");
-  if (fact === "" || fact.length > LONGEST_FACT)
-    throw new InputError({
-      problem: `a fact must have 1 to ${LONGEST_FACT} characters`,
-      remedy: "Put more in manual/ itself.",
-    });
-  const line = `- ${localDay(now, zone)}: ${fact}`;
-  const heading =
-    "# Facts from the operator\n\nEach held on its date. A later one overrides an earlier one, and the rest of the manual.\n\n";
-  let size = Buffer.byteLength(heading + line) + 1;
-  for (const name of await manualFiles(workspace.manual)) size += (await stat(join(workspace.manual, name))).size;
-  if (size > LIMITS.manualBytes)
-    throw new InputError({
-      problem: `this would take the manual over its limit of ${formatBytes(LIMITS.manualBytes)}`,
-      remedy: "Shorten it first.",
-    });
-  await appendOnce(join(workspace.root, FACTS_FILE), [`${line}\n`], heading);
-  return line;
-}
-
 async function findFinding({ workspace, state }: Desk, wanted: string): Promise<Finding> {
   const matches = ({ id, key }: Finding) => [id.toLowerCase(), key].includes(wanted.toLowerCase());
-  const open = Object.values(state?.events ?? {}).flatMap(({ findings }) => findings.filter(matches));
+  const open = openFindings(state).filter(matches);
   if (open.length > 1)
     throw new InputError({
       problem: `${wanted} could be ${open.map(({ id }) => id).join(" or ")}`,

@@ -23,6 +23,18 @@ export function timeOfTick(id: string): number {
   return Date.parse(id.slice(0, 22).replace(/T(\d\d)(\d\d)/, "T$1:$2:"));
 }
 
+export function isTickOf(id: string, event: string): boolean {
+  return id === tickId(timeOfTick(id), event);
+}
+
+/** The record in a snapshot file, which may have been unpacked by hand. Throws an InputError if it is damaged. */
+export async function readRecord(path: string): Promise<TickRecord> {
+  const bytes = await readFile(path);
+  // What cannot be unpacked is reported like any other damage.
+  const text = /\.gz$/i.test(path) ? await promisify(gunzip)(bytes).then(String, () => "") : String(bytes);
+  return parseStored<TickRecord>(text, path, RECORD_VERSION);
+}
+
 /** A folder for each day, which expires; `kept/` for what is behind a page or feedback; `manuals/` by hash. */
 export class Snapshots {
   private savedManual: string | undefined;
@@ -43,11 +55,8 @@ export class Snapshots {
   async read(id: string): Promise<TickRecord | undefined> {
     if (/[/\\]/.test(id) || !A_DAY.test(id.slice(0, 10))) return undefined;
     for (const shelf of [id.slice(0, 10), PINNED]) {
-      const path = join(this.folder, shelf, id + SUFFIX);
-      const packed = await ifExists(readFile(path));
-      if (!packed) continue;
-      const text = await promisify(gunzip)(packed).then(String, () => "");
-      return parseStored<TickRecord>(text, path, RECORD_VERSION);
+      const record = await ifExists(readRecord(join(this.folder, shelf, id + SUFFIX)));
+      if (record) return record;
     }
     return undefined;
   }

@@ -1,7 +1,7 @@
 import { cheapPass } from "./cheap-pass.js";
 import { deepLook, reasonToLookDeeper } from "./deep-look.js";
+import { readAnswers } from "./instructions.js";
 import { decide } from "./look.js";
-import { readAnswers } from "./observe.js";
 import { applyOutcome } from "./outcome.js";
 import type { Shift } from "./shift.js";
 import { countFailure, type EventState } from "./state.js";
