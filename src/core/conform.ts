@@ -60,7 +60,8 @@ function isMapping(value: unknown): value is Mapping {
   return typeof value === "object" && value !== null;
 }
 
-const bare = (key: string) => key.toLowerCase().replace(/[-_ ]/g, "");
+/** A key without what people spell as they like: letter case, hyphens, underscores and spaces. */
+export const bare = (key: unknown) => String(key).toLowerCase().replace(/[-_ ]/g, "");
 
 function rename(mapping: unknown, from: string | undefined, to: string | undefined): boolean {
   if (!isMapping(mapping) || from === undefined || to === undefined || to in mapping) return false;

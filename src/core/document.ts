@@ -1,7 +1,7 @@
 import { isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
 import type { z } from "zod";
 import { InputError, type Mistake } from "./errors.js";
-import { conform, type Slip } from "./conform.js";
+import { bare, conform, type Slip } from "./conform.js";
 
 export type Path = readonly PropertyKey[];
 
@@ -67,7 +67,6 @@ export class UserDocument {
 
   /** The line of the deepest part of `path` that the document has. */
   private lineOf(path: Path): number {
-    const bare = (key: unknown) => String(key).toLowerCase().replace(/[-_ ]/g, "");
     let node = this.root;
     let offset = 0;
     for (const part of path) {

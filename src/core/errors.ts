@@ -54,3 +54,8 @@ export function errorCode(error: unknown): string | undefined {
 export function isRejection(error: unknown): boolean {
   return error instanceof Failure && error.kind === "credential";
 }
+
+/** A failure that asking again will not mend. */
+export function refusal(message: string): Failure {
+  return new Failure(message, { kind: "permanent" });
+}

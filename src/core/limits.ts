@@ -1,7 +1,7 @@
 const KB = 1024;
 const MB = 1024 * KB;
 
-/** Every stated limit. docs/limits.md says what happens past each. */
+/** The limits on size and number that users can meet. docs/limits.md says what happens past them. */
 export const LIMITS = {
   responseBytes: 16 * MB,
   jsonDepth: 100,
@@ -10,12 +10,26 @@ export const LIMITS = {
   tableColumns: 20,
   cells: 10_000,
   textCharacters: 500,
+  nameCharacters: 120,
   events: 1000,
+  /** Well past the rows that a table shows, so that a list which swells in an incident is still counted. */
+  sqlRows: 10_000,
+  /** The totals behind a rate are stored between reads. */
+  seriesPerSignal: 5000,
+  logFiles: 1000,
+  logLineBytes: 64 * KB,
+  logTemplatesPerLevel: 300,
+  csvCells: 30_000_000,
+  csvRowBytes: 1 * MB,
   manualBytes: 256 * KB,
   configBytes: 1 * MB,
   acknowledgementBytes: 64 * KB,
   dutyBytes: 256 * KB,
   promptSignals: 150,
+  /** Unusual signals past this many are listed like the others, still marked, but without their history. */
+  promptHistories: 24,
+  promptListItems: 30,
   toolResultCharacters: 16_000,
   alertsPerVerdict: 20,
+  atOnce: { snapshots: 32, cheapPasses: 16, deepLooks: 8 },
 } as const;

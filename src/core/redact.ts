@@ -1,8 +1,9 @@
 import { shortHash } from "./hash.js";
+import { clip, oneLine } from "./text.js";
 
 export type Redact = (text: string) => string;
 
-const MARK = "[redacted]";
+export const REDACTED = "[redacted]";
 const SHORTEST_SECRET = 6;
 
 /** Each pattern keeps its first group and hides the rest. Runs are bounded or anchored, so time stays linear. */
@@ -37,9 +38,9 @@ export function createRedactor(secrets: Iterable<string> = []): Redact {
     .sort((a, b) => b.length - a.length);
   return (text) => {
     let clean = text;
-    for (const secret of known) clean = clean.replaceAll(secret, MARK);
+    for (const secret of known) clean = clean.replaceAll(secret, REDACTED);
     if (!MAY_HOLD_A_SHAPE.test(clean)) return clean;
-    for (const shape of SHAPES) clean = clean.replace(shape, `$1${MARK}`);
+    for (const shape of SHAPES) clean = clean.replace(shape, `$1${REDACTED}`);
     return clean;
   };
 }
@@ -48,4 +49,9 @@ export function createRedactor(secrets: Iterable<string> = []): Redact {
 export function redactOrigin(origin: string, redact: Redact): string {
   const clean = redact(origin);
   return clean === origin ? origin : `${clean} #${shortHash(origin).slice(0, 6)}`;
+}
+
+/** Outside text as one bounded line. It is redacted before it is cut: half a secret would not be recognised. */
+export function safeLine(text: string, limit: number, redact: Redact): string {
+  return clip(oneLine(redact(text)), limit);
 }

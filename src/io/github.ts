@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { MINUTE, SECOND } from "../core/duration.js";
-import { Failure } from "../core/errors.js";
+import { Failure, refusal } from "../core/errors.js";
 import { httpUrl, parsedText } from "../core/schema.js";
 import { clip, oneLine, printable } from "../core/text.js";
-import { type HttpResponse, request, statusFailure, urlBelow } from "./http.js";
+import { type HttpResponse, request, statusFailure, succeeded, urlBelow } from "./http.js";
 import { parseJson } from "./json.js";
 
 export const githubAccess = {
@@ -45,13 +45,13 @@ export class GitHub {
     for (let page = 0; page < MOST_PAGES; page++) {
       const { text, header } = await this.send("GET", url);
       const items = parseJson(text);
-      if (!Array.isArray(items)) throw new Failure("the answer is not a list. Check api_url", { kind: "permanent" });
+      if (!Array.isArray(items)) throw refusal("the answer is not a list. Check api_url");
       yield* items as T[];
       const next = /<([^<>]+)>;\s*rel="next"/.exec(header("link") ?? "")?.[1];
       if (!next) return;
       url.search = new URL(next, url).search;
     }
-    throw new Failure(`the listing is over the limit of ${MOST_PAGES} pages`, { kind: "permanent" });
+    throw refusal(`the listing is over the limit of ${MOST_PAGES} pages`);
   }
 
   async find<T>(path: string, query: Query, wanted: (item: T) => boolean | Promise<boolean>): Promise<T | undefined> {
@@ -70,7 +70,7 @@ export class GitHub {
       "content-type": "application/json",
     };
     const response = await request({ url, method, headers, body: JSON.stringify(body), signal: this.signal });
-    if (response.status >= 200 && response.status < 300) return response;
+    if (succeeded(response)) return response;
     throw failureOf(response);
   }
 }

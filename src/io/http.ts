@@ -3,8 +3,9 @@ import type { Dispatcher } from "undici";
 import { SECOND } from "../core/duration.js";
 import { describeError, errorCode, Failure } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
-import { clip, formatBytes, oneLine } from "../core/text.js";
+import { clip, oneLine } from "../core/text.js";
 import { parseJson } from "./json.js";
+import { tooLarge } from "./too-large.js";
 
 export interface HttpRequest {
   url: string | URL;
@@ -29,7 +30,7 @@ const MOST_REDIRECTS = 5;
 export async function request(options: HttpRequest): Promise<HttpResponse> {
   const { request: send } = await import("undici");
   let url = new URL(options.url);
-  const headers = { "user-agent": "onshift", ...basicAuthorization(url), ...lowerCased(options.headers) };
+  const headers = { "user-agent": "onshift", ...loginIn(url), ...lowerCased(options.headers) };
   const { method = "GET", body, signal } = options;
   try {
     for (let redirects = 0; ; redirects++) {
@@ -46,10 +47,14 @@ export async function request(options: HttpRequest): Promise<HttpResponse> {
   }
 }
 
+export function succeeded({ status }: HttpResponse): boolean {
+  return status >= 200 && status <= 299;
+}
+
 /** The body of a 2xx answer. Any other status throws. */
 export async function requestText(options: HttpRequest): Promise<string> {
   const response = await request(options);
-  if (response.status < 200 || response.status > 299) throw statusFailure(response);
+  if (!succeeded(response)) throw statusFailure(response);
   return response.text;
 }
 
@@ -96,18 +101,18 @@ async function readBody({ body }: Dispatcher.ResponseData): Promise<string> {
   let size = 0;
   for await (const chunk of body as AsyncIterable<Buffer>) {
     size += chunk.length;
-    if (size > LIMITS.responseBytes) {
-      throw new Failure(`the answer is over the limit of ${formatBytes(LIMITS.responseBytes)}`, { kind: "permanent" });
-    }
+    if (size > LIMITS.responseBytes) throw tooLarge();
     chunks.push(chunk);
   }
   return new TextDecoder().decode(Buffer.concat(chunks));
 }
 
-function basicAuthorization({ username, password }: URL): Record<string, string> {
-  if (!username && !password) return {};
-  const pair = `${unescape(username)}:${unescape(password)}`;
-  return { authorization: `Basic ${Buffer.from(pair).toString("base64")}` };
+export function basicLogin(user: string, password: string): Record<string, string> {
+  return { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` };
+}
+
+function loginIn({ username, password }: URL): Record<string, string> {
+  return username || password ? basicLogin(unescape(username), unescape(password)) : {};
 }
 
 function lowerCased(headers: Record<string, string> = {}): Record<string, string> {

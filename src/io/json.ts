@@ -1,4 +1,4 @@
-import { Failure } from "../core/errors.js";
+import { Failure, refusal } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 
 /** Parses JSON from outside. Nesting is limited because picking values from it recurses. */
@@ -11,7 +11,7 @@ export function parseJson(text: string, subject = "the answer"): unknown {
     throw new Failure(`${subject} is not JSON${hint && `: ${hint}`}`);
   }
   if (nestsDeeperThan(data, LIMITS.jsonDepth)) {
-    throw new Failure(`${subject} is nested deeper than the limit of ${LIMITS.jsonDepth}`, { kind: "permanent" });
+    throw refusal(`${subject} is nested deeper than the limit of ${LIMITS.jsonDepth}`);
   }
   return data;
 }

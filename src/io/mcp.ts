@@ -5,10 +5,10 @@ import { DAY, SECOND } from "../core/duration.js";
 import { describeError, errorCode, Failure } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { httpUrl, text } from "../core/schema.js";
-import { formatBytes } from "../core/text.js";
 import { untilAborted } from "./abort.js";
 import { argumentList } from "./exec.js";
 import { statusFailure } from "./http.js";
+import { tooLarge } from "./too-large.js";
 
 /** How to reach an MCP server. Extend it with `safeExtend`, which keeps the rule below. */
 export const mcpServerSettings = z
@@ -166,8 +166,7 @@ function cappedFetch(fail: (failure: Failure) => void) {
       transform(chunk, controller) {
         size += chunk.length;
         if (size <= LIMITS.responseBytes) return controller.enqueue(chunk);
-        const problem = `the answer is over the limit of ${formatBytes(LIMITS.responseBytes)}`;
-        const failure = new Failure(problem, { kind: "permanent" });
+        const failure = tooLarge();
         fail(failure);
         controller.error(failure);
       },

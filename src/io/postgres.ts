@@ -2,11 +2,11 @@ import type { FieldDef, Pool, PoolClient } from "pg";
 import { z } from "zod";
 import { limiter } from "../core/concurrency.js";
 import { MINUTE } from "../core/duration.js";
-import { describeError, errorCode, Failure } from "../core/errors.js";
+import { describeError, errorCode, Failure, refusal } from "../core/errors.js";
 import type { Scalar } from "../core/event.js";
 import { LIMITS } from "../core/limits.js";
-import { formatBytes } from "../core/text.js";
 import { untilAborted } from "./abort.js";
+import { tooLarge } from "./too-large.js";
 
 /** No message here repeats the value: it holds a password. */
 export const postgresUrl = z
@@ -125,7 +125,7 @@ function transactionOn(client: PoolClient): Transaction {
       const { fields, rows } = await fetch(`fetch ${mostRows + 1} from answer`);
       if (rows.length <= mostRows) return { fields, rows };
       const problem = `the query gives more than the limit of ${mostRows} rows: count or group them, or add a LIMIT`;
-      throw new Failure(problem, { kind: "permanent" });
+      throw refusal(problem);
     },
     relationsRead: async () => (await fetch(RELATIONS_READ)).rows.map(([name]) => String(name)),
   };
@@ -138,9 +138,7 @@ function cutOffPastLimits(client: PoolClient, signal: AbortSignal): () => void {
   const onAbort = () => stream.destroy();
   const onData = (chunk: Buffer) => {
     size += chunk.length;
-    if (size <= LIMITS.responseBytes) return;
-    const problem = `the answer is over the limit of ${formatBytes(LIMITS.responseBytes)}`;
-    stream.destroy(new Failure(problem, { kind: "permanent" }));
+    if (size > LIMITS.responseBytes) stream.destroy(tooLarge());
   };
   stream.on("data", onData);
   signal.addEventListener("abort", onAbort);

@@ -1,9 +1,9 @@
 import { z } from "zod";
 import { LIMITS } from "../core/limits.js";
-import type { Redact } from "../core/redact.js";
-import { clip, oneLine, printable, slug } from "../core/text.js";
+import { type Redact, safeLine } from "../core/redact.js";
+import { clip, printable, slug } from "../core/text.js";
 import { ASSESSMENTS, SEVERITIES, type Verdict } from "../core/verdict.js";
-import type { Claim } from "../findings/finding.js";
+import { type Claim, isPressing } from "../findings/finding.js";
 import type { Pass } from "./judge.js";
 
 /** Some models let an enum's letter case drift. */
@@ -68,11 +68,9 @@ export function tidyVerdict(
   resolveName: Pass["resolveName"],
   redact: Redact,
 ): Verdict & { alerts: Claim[] } {
-  const line = (text: string, limit: number) => clip(oneLine(redact(text)), limit);
+  const line = (text: string, limit: number) => safeLine(text, limit, redact);
   const prose = (text: string, limit: number) => clip(printable(redact(text)).trim(), limit);
-  const pressingFirst = verdict.alerts.toSorted(
-    (a, b) => Number(b.current && b.material) - Number(a.current && a.material),
-  );
+  const pressingFirst = verdict.alerts.toSorted((a, b) => Number(isPressing(b)) - Number(isPressing(a)));
   const alerts = pressingFirst.slice(0, LIMITS.alertsPerVerdict).map((alert): Claim => {
     const signals = [...new Set(alert.signals.flatMap((name) => resolveName(name) ?? []))].slice(0, MOST.citations);
     const dropped = alert.signals.filter((name) => !resolveName(name)).slice(0, MOST.citations);

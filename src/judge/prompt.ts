@@ -1,4 +1,5 @@
 import { formatDuration } from "../core/duration.js";
+import { LIMITS } from "../core/limits.js";
 import { clip, oneLine } from "../core/text.js";
 import { localDateTime } from "../core/time.js";
 import type { Monitor, Verdict } from "../core/verdict.js";
@@ -6,8 +7,6 @@ import { renderSignals } from "../signals/render.js";
 import { INSTRUCTIONS } from "./instructions.js";
 import type { AcknowledgedMatter, OpenFinding, Situation } from "./judge.js";
 import type { Manual } from "./manual.js";
-
-const MOST_LISTED = 30;
 
 /** The stable part of every request. Any change to it, by a single byte, empties the cache. */
 export function renderBriefing(manual: Manual): string {
@@ -53,8 +52,11 @@ export function renderSecondOpinion(situation: Situation, first: Verdict): strin
 
 function list(heading: string, items: string[]): string {
   if (items.length === 0) return "";
-  const more = items.length > MOST_LISTED ? [`(${items.length - MOST_LISTED} more left out)`] : [];
-  return [`${heading}:`, ...items.slice(0, MOST_LISTED).map((item) => `- ${oneLine(item)}`), ...more].join("\n");
+  const more =
+    items.length > LIMITS.promptListItems ? [`(${items.length - LIMITS.promptListItems} more left out)`] : [];
+  return [`${heading}:`, ...items.slice(0, LIMITS.promptListItems).map((item) => `- ${oneLine(item)}`), ...more].join(
+    "\n",
+  );
 }
 
 function describeEvent({ event, endedFor, watchedFor }: Situation): string {

@@ -1,4 +1,4 @@
-import { Failure } from "../core/errors.js";
+import { refusal } from "../core/errors.js";
 import { formatUsd } from "../core/text.js";
 import type { ModelApi, ModelReply, ModelRequest } from "./model.js";
 import { addSpend, noSpend, type Price, type Spend, spendOf } from "./prices.js";
@@ -55,9 +55,9 @@ export type Ask = (request: ModelRequest, signal: AbortSignal) => Promise<ModelR
 export function metered(api: ModelApi, prices: Record<string, Price>, account: Account): Ask {
   async function once(request: ModelRequest, signal: AbortSignal) {
     const rates = prices[request.model];
-    if (!rates) throw new Failure(`${request.model} has no known price`, { kind: "permanent" });
+    if (!rates) throw refusal(`${request.model} has no known price`);
     const left = account.left();
-    if (left <= 0) throw new Failure(`the budget is spent (${formatUsd(-left)} over)`, { kind: "permanent" });
+    if (left <= 0) throw refusal(`the budget is spent (${formatUsd(-left)} over)`);
     const reply = await api.send(request, signal);
     account.charge(spendOf(reply.usage, rates));
     return reply;

@@ -1,9 +1,11 @@
+import { labelSet, metricFamily } from "../io/metrics-text.js";
+
 /** One metric in Prometheus's text format, with a series per event. An event with no value has no series. */
 export function metric(name: string, help: string, values: [event: string, value: number | undefined][]): string {
-  const series = values.flatMap(([event, value]) =>
-    value === undefined ? [] : `${name}{event=${JSON.stringify(event)}} ${value}\n`,
+  const samples = values.flatMap(([event, value]): [string, number][] =>
+    value === undefined ? [] : [[labelSet({ event }), value]],
   );
-  return `# HELP ${name} ${help}\n# TYPE ${name} ${name.endsWith("_total") ? "counter" : "gauge"}\n${series.join("")}`;
+  return metricFamily(name, help, samples);
 }
 
 export function pollsMetric(values: Parameters<typeof metric>[2]): string {

@@ -1,10 +1,9 @@
+import { escapeHtml } from "../signals/chart.js";
 import type { Race } from "./race.js";
 
 const STYLE = `body{font:16px/1.5 system-ui,sans-serif;max-width:40rem;margin:2rem auto;padding:0 1rem;color:#1c2430}
 h1{margin:0}p{color:#556070}table{width:100%;border-collapse:collapse}a{color:#0b5cad}
 th,td{padding:.5rem 0;border-bottom:1px solid #dde2e8;text-align:left}tr>:last-child{text-align:right}`;
-
-const escaped = (text: string) => text.replace(/[&<>"']/g, (sign) => `&#${sign.charCodeAt(0)};`);
 
 /** What spectators see: every contest, or the one that they chose. */
 export function resultsPage(race: Race, chosen: string | null): string {
@@ -15,7 +14,7 @@ export function resultsPage(race: Race, chosen: string | null): string {
       ({ id, cancelled, finishers }) =>
         `<tr><td><a href="?contest=${id}">${id}</a>${cancelled ? " (cancelled)" : ""}<td>${finishers}`,
     );
-  const title = `${escaped(race.name)}: results`;
+  const title = `${escapeHtml(race.name)}: results`;
   return `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <link rel="icon" href="data:,"><title>${title}</title><style>${STYLE}</style>
 <h1>${title}</h1><p>${counts.finished} finished. Results are ${state}, as of ${generatedAt.slice(11, 19)} UTC.</p>

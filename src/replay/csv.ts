@@ -11,8 +11,6 @@ import { findLayout, type Layout, settleDayAndMonth } from "./layout.js";
 
 const SEPARATORS = ["\t", ";", ",", "|"];
 const SAMPLED_ROWS = 50;
-const LONGEST_ROW = 1024 * 1024;
-const MOST_CELLS = 30_000_000;
 const FOOTER = /^(```|#|(grand |sub)?totals?\b|sum\b|average\b|mean\b)/i;
 
 /** Recorded telemetry: a glance for each moment. */
@@ -48,7 +46,7 @@ async function records(file: string, delimiter: string): Promise<AsyncIterable<s
     relax_column_count: true,
     relax_quotes: true,
     ltrim: true,
-    max_record_size: LONGEST_ROW,
+    max_record_size: LIMITS.csvRowBytes,
   });
   // An error in any stage reaches the reader through the parser.
   pipeline([createReadStream(file), ...(/\.gz$/i.test(file) ? [createGunzip()] : []), parser], () => {});
@@ -99,8 +97,8 @@ async function readRows(file: string, separator: string, layout: Layout, zone: s
       throw new InputError({ file, line, problem, remedy: `Put quotes around a value that holds "${separator}".` });
     }
     times.push(clockColumn === undefined ? time : `${time} ${row[clockColumn]?.trim()}`);
-    if (lines.push(line) * (columns.length + 1) > MOST_CELLS)
-      throw new InputError({ file, problem: `it is over the limit of ${MOST_CELLS} cells`, remedy: "Split it." });
+    if (lines.push(line) * (columns.length + 1) > LIMITS.csvCells)
+      throw new InputError({ file, problem: `it is over the limit of ${LIMITS.csvCells} cells`, remedy: "Split it." });
     for (const [place, column] of columns) column.add(row[place] ?? "");
   }
 

@@ -1,6 +1,7 @@
 import { SECOND } from "../core/duration.js";
+import { LIMITS } from "../core/limits.js";
+import { type Redact, safeLine } from "../core/redact.js";
 import { SimulatedClock } from "../core/simulated-clock.js";
-import { clip, oneLine } from "../core/text.js";
 import { FRESH_QUERY } from "../findings/lifecycle.js";
 import type { NamedSource } from "../sources/source.js";
 import { forgetfulStore } from "../watch/store.js";
@@ -9,8 +10,6 @@ import type { Column } from "./column.js";
 import type { Table } from "./csv.js";
 import type { Trace } from "./report.js";
 import { type ReplayOptions, Run } from "./run.js";
-
-const LONGEST_NAME = 120;
 
 /** Takes a glance at each row through the real watch. Pages name their signals as the table does. */
 export async function replayTable(table: Table, options: ReplayOptions = {}): Promise<Run> {
@@ -58,12 +57,10 @@ export function usualStep({ moments }: Table): number | undefined {
 }
 
 /** A column keeps its own name, so that a manual can speak of it, unless the watch would misread that. */
-function signalNames(columns: Column[], redact: (text: string) => string): Map<string, Column> {
+function signalNames(columns: Column[], redact: Redact): Map<string, Column> {
   const named = new Map<string, Column>();
   for (const column of columns) {
-    const plain = clip(oneLine(redact(column.name)), LONGEST_NAME)
-      .replaceAll("[", "(")
-      .replaceAll("]", ")");
+    const plain = safeLine(column.name, LIMITS.nameCharacters, redact).replaceAll("[", "(").replaceAll("]", ")");
     let name = plain.startsWith(`${FRESH_QUERY}.`) ? `csv.${plain}` : plain;
     while (named.has(name)) name += "+";
     named.set(name, column);

@@ -3,7 +3,7 @@
 import { readFile } from "node:fs/promises";
 import { initWasm, Resvg } from "@resvg/resvg-wasm";
 import { formatDuration } from "../core/duration.js";
-import { clip, formatNumber, oneLine, printable } from "../core/text.js";
+import { clip, formatNumber, oneLine } from "../core/text.js";
 import { escapeHtml, lineChart } from "./chart.js";
 
 interface Panel {
@@ -15,7 +15,7 @@ const [WIDTH, PANEL, MARGIN, AXIS] = [720, 150, 20, 100];
 const PLOT = WIDTH - AXIS - MARGIN;
 
 function text(x: number, y: number, words: string, style = 'fill="#667085" font-size="16"'): string {
-  return `<text x="${x}" y="${y}" ${style}>${escapeHtml(clip(oneLine(printable(words)), 64))}</text>`;
+  return `<text x="${x}" y="${y}" ${style}>${escapeHtml(clip(oneLine(words), 64))}</text>`;
 }
 
 function drawPanels(panels: Panel[]): string {

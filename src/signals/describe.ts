@@ -1,7 +1,7 @@
 import { formatDuration } from "../core/duration.js";
 import { formatNumber } from "../core/text.js";
 import type { Range } from "./envelope.js";
-import type { Point } from "./series.js";
+import { NUMERIC, type Point } from "./series.js";
 import type { Oddity } from "./surprise.js";
 import type { SignalView } from "./view.js";
 
@@ -47,7 +47,7 @@ function movement(view: SignalView, at: number): string {
   const still = `unchanged for ${formatDuration(view.unchangedFor)}`;
   if (typeof value !== "number") {
     const before = states.at(-2)?.[1];
-    const last = before === "a number" ? points.at(-1)?.[1] : before;
+    const last = before === NUMERIC ? points.at(-1)?.[1] : before;
     if (last === undefined) return view.unchangedFor > 0 ? still : "first reading";
     const when = view.unchangedFor > 0 ? `${formatDuration(view.unchangedFor)} ago` : "now";
     return `was ${typeof last === "number" ? formatNumber(last) : last} until ${when}`;

@@ -2,11 +2,9 @@ import type { Scalar } from "../core/event.js";
 import type { Expression } from "../core/expression.js";
 import { LIMITS } from "../core/limits.js";
 import { type Cell, cellName, type Reading, type Readings, type SignalSpec } from "../core/reading.js";
-import type { Redact } from "../core/redact.js";
-import { clip, oneLine } from "../core/text.js";
+import { type Redact, REDACTED, safeLine } from "../core/redact.js";
 import type { Observation, Row } from "./observation.js";
 
-const LONGEST_NAME = 120;
 const MOST_DETAIL_LINES = 20;
 /** Redaction reads this far past a cut, so that the cut cannot leave half a secret. */
 const READ_AHEAD = 4000;
@@ -61,11 +59,8 @@ function addTable(readings: Readings, table: Reading, rows: [string, Row][], red
   const { name: of, origins, evidence } = table;
   const addCell = (cell: Cell, value: Scalar | null) => {
     const reading: Reading = { name: cellName(cell), value: null, origins, evidence, cell };
-    setValue(
-      reading,
-      SECRET_FIELD.test(cell.column ?? cell.row) && typeof value === "string" ? "[redacted]" : value,
-      redact,
-    );
+    const isSecret = typeof value === "string" && SECRET_FIELD.test(cell.column ?? cell.row);
+    setValue(reading, isSecret ? REDACTED : value, redact);
     readings.set(reading.name, reading);
   };
   table.table = true;
@@ -76,7 +71,7 @@ function addTable(readings: Readings, table: Reading, rows: [string, Row][], red
       table.detail = [`cut: only the first ${index} of ${rows.length} rows are read`];
       return;
     }
-    const name = clean(given, redact, LONGEST_NAME);
+    const name = clean(given, redact, LIMITS.nameCharacters);
     const copy = (seen.get(name) ?? 0) + 1;
     seen.set(name, copy);
     const row = copy > 1 ? `${name} (${copy})` : name;
@@ -89,7 +84,7 @@ function addTable(readings: Readings, table: Reading, rows: [string, Row][], red
     if (columns.length > LIMITS.tableColumns)
       table.detail = [`cut: only the first ${LIMITS.tableColumns} columns are read`];
     for (const [column, value] of columns.slice(0, LIMITS.tableColumns)) {
-      addCell({ of, row, column: clean(column, redact, LONGEST_NAME) }, value);
+      addCell({ of, row, column: clean(column, redact, LIMITS.nameCharacters) }, value);
     }
   }
 }
@@ -98,5 +93,5 @@ function addTable(readings: Readings, table: Reading, rows: [string, Row][], red
 const SECRET_FIELD = /(password|passwd|secret|token|api_?key|private_?key|authorization)$/i;
 
 function clean(text: string, redact: Redact, limit: number = LIMITS.textCharacters): string {
-  return clip(oneLine(redact(text.slice(0, limit + READ_AHEAD))), limit);
+  return safeLine(text.slice(0, limit + READ_AHEAD), limit, redact);
 }

@@ -6,8 +6,6 @@ import { describeOddity, formatRange, formatUsual } from "./describe.js";
 import type { Point } from "./series.js";
 import { attention, type SignalView } from "./view.js";
 
-/** Unusual signals past this many are listed like the others, still marked, but without their history. */
-const MOST_WITH_HISTORY = 24;
 const POINTS_SHOWN = 16;
 const DETAIL_CHARACTERS = 8000;
 const LONGEST_VALUE = 200;
@@ -16,7 +14,7 @@ const LONGEST_VALUE = 200;
 export function renderSignals(views: SignalView[], at: number): string {
   const ranked = views.toSorted((a, b) => priority(b) - priority(a));
   const shown = new Set(ranked.slice(0, LIMITS.promptSignals));
-  const featured = new Set(ranked.slice(0, MOST_WITH_HISTORY).filter((view) => attention(view) > 0));
+  const featured = new Set(ranked.slice(0, LIMITS.promptHistories).filter((view) => attention(view) > 0));
   const others = views.filter((view) => shown.has(view) && !featured.has(view));
   const originsOf = originLabeller();
   const detailOf = detailBudget();

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Failure } from "../core/errors.js";
+import { Failure, refusal } from "../core/errors.js";
 import { httpUrl, orShorthand } from "../core/schema.js";
 import { count } from "../core/text.js";
 import type { Monitor } from "../core/verdict.js";
@@ -91,13 +91,11 @@ async function list(settings: Settings, kind: keyof typeof LISTS, signal: AbortS
     if (!pagination?.next) return items;
     const next = new URL(pagination.next, url);
     if (next.origin !== url.origin) {
-      throw new Failure(`the next page of ${kind} is on another host, which is not sent the token`, {
-        kind: "permanent",
-      });
+      throw refusal(`the next page of ${kind} is on another host, which is not sent the token`);
     }
     url = next;
   }
-  throw new Failure(`there are more ${kind} than the limit of ${MOST_PAGES} pages`, { kind: "permanent" });
+  throw refusal(`there are more ${kind} than the limit of ${MOST_PAGES} pages`);
 }
 
 async function fetchPage({ token }: Settings, url: URL, signal: AbortSignal) {

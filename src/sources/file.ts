@@ -4,17 +4,18 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { SECOND } from "../core/duration.js";
-import { describeError } from "../core/errors.js";
+import { describeError, refusal } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
 import { flag } from "../core/schema.js";
-import { decodeText, formatBytes } from "../core/text.js";
+import { decodeText } from "../core/text.js";
 import { runForOutput } from "../io/exec.js";
 import { parseJson } from "../io/json.js";
+import { tooLarge } from "../io/too-large.js";
 import type { Observation } from "../signals/observation.js";
 import { ifExists } from "../store/files.js";
 import { pickAll, pickedSignal } from "./pick.js";
 import { declareSignals, type Placement, type ReadContext, type Source, signalMap, sourceSettings } from "./source.js";
-import { fillTemplate, inPath, refusal } from "./template.js";
+import { fillTemplate, inPath } from "./template.js";
 
 export const fileSettings = z
   .strictObject({
@@ -55,10 +56,7 @@ export function fileSource(settings: Settings, placement: Placement): Source {
     async read(context) {
       const found = await find(settings.path, root, context);
       const now = context.clock.now();
-      const picks = await (picked.length > 0 && found ? content(found) : Promise.resolve(null)).then(
-        (data) => (found ? pickAll(picked, data, now) : picked.map((each) => [each.name, null] as const)),
-        (error: unknown) => picked.map((each) => [each.name, { unknown: describeError(error) }] as const),
-      );
+      const picks = await pickFrom(found, picked, now);
       return new Map<string, Observation>([
         [`${name}.age_s`, found ? Math.round((now - found.stats.mtimeMs) / SECOND) : null],
         [`${name}.size_bytes`, found?.stats.isFile() ? found.stats.size : null],
@@ -121,10 +119,19 @@ async function examine(path: string): Promise<Found | undefined> {
   return stats && { path, stats };
 }
 
+/** Without a file every pick is absent, and with one that cannot be read, unknown. */
+async function pickFrom(found: Found | undefined, signals: Parameters<typeof pickAll>[0], now: number) {
+  const each = (observation: Observation) => new Map(signals.map(({ name }) => [name, observation]));
+  if (!found || signals.length === 0) return each(null);
+  try {
+    return pickAll(signals, await content(found), now);
+  } catch (error) {
+    return each({ unknown: describeError(error) });
+  }
+}
+
 async function content({ path, stats }: Found): Promise<unknown> {
   if (!stats.isFile()) throw refusal("it is not an ordinary file");
-  if (stats.size > LIMITS.responseBytes) {
-    throw refusal(`the file is over the limit of ${formatBytes(LIMITS.responseBytes)}`);
-  }
+  if (stats.size > LIMITS.responseBytes) throw tooLarge("the file");
   return parseJson(decodeText(await readFile(path)), "the file");
 }

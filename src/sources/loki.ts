@@ -10,7 +10,7 @@ import { excerptOf } from "./logs/entry.js";
 import { digestSignals, engineDigestSettings, NAME_TAKEN, namesAreDistinct } from "./logs/settings.js";
 import { digestStream, type LokiClient } from "./loki-digest.js";
 import { originsOfQuery, type Part, readParts, singlePart } from "./parts.js";
-import { seriesObservation } from "./series.js";
+import { eventFields, seriesObservation } from "./series.js";
 import {
   type CallContext,
   type Discoverer,
@@ -108,14 +108,14 @@ export function lokiSource(settings: z.output<typeof lokiSettings>, { name }: Pl
   };
 }
 
-/** Each series is an event: its labels are the fields, and `id` or `event` is the id. */
+/** Each series is an event. */
 export function lokiDiscoverer(settings: z.output<typeof lokiDiscovery>): Discoverer {
   const loki = client(settings);
   return {
     check: (context) => check(settings, context),
     async list({ clock, signal }) {
       const samples = await loki.instant(settings.query, clock.now(), signal);
-      return samples.map(({ labels, value }) => ({ id: labels.event, value, ...labels }));
+      return samples.map(eventFields);
     },
   };
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Failure } from "../core/errors.js";
+import { Failure, refusal } from "../core/errors.js";
 import type { WatchedEvent } from "../core/event.js";
 import { nearest, oneLine } from "../core/text.js";
 import { parseJson } from "../io/json.js";
@@ -14,7 +14,7 @@ import {
   signalMap,
   sourceSettings,
 } from "./source.js";
-import { fillData, refusal } from "./template.js";
+import { fillData } from "./template.js";
 
 export const mcpConnection = mcpServerSettings.safeExtend({
   type: z.literal("mcp"),

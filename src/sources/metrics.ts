@@ -1,7 +1,8 @@
 import { z } from "zod";
 import { dictionary } from "../core/dictionary.js";
 import { SECOND } from "../core/duration.js";
-import { describeError } from "../core/errors.js";
+import { describeError, refusal } from "../core/errors.js";
+import { LIMITS } from "../core/limits.js";
 import { flag, httpUrl, listOf, orShorthand, parsedText } from "../core/schema.js";
 import { requestText } from "../io/http.js";
 import type { Observation } from "../signals/observation.js";
@@ -18,7 +19,7 @@ import {
   signalSettings,
   sourceSettings,
 } from "./source.js";
-import { fillEach, fillTemplate, inHeader, inLabelQuery, inUrl, mentionsEvent, refusal } from "./template.js";
+import { fillEach, fillTemplate, inHeader, inLabelQuery, inUrl, mentionsEvent } from "./template.js";
 
 const metricSignal = z.strictObject({
   metric: parsedText((text) => {
@@ -45,8 +46,6 @@ type MetricSignal = z.output<typeof metricSignal>;
 
 /** Just under a glance, so that two reads close together do not measure a moment's noise. */
 const RATE_WINDOW = 25 * SECOND;
-/** The totals behind a rate are stored between reads. */
-const MOST_SERIES = 5000;
 
 export function metricsSource(settings: Settings, { name }: Placement): Source {
   const signals = declareSignals(name, settings, ({ metric }) =>
@@ -102,8 +101,10 @@ function select(metrics: Map<string, Metric>, { metric, rate }: MetricSignal, { 
   const selector = parseSelector(fillTemplate(metric, event, inLabelQuery));
   const { counter = false, samples: all = [] } = metrics.get(selector.metric) ?? {};
   const samples = all.filter(({ labels }) => selector.matches(labels));
-  if (samples.length > MOST_SERIES) {
-    throw refusal(`it matches ${samples.length} series, over the limit of ${MOST_SERIES}: narrow it with labels`);
+  if (samples.length > LIMITS.seriesPerSignal) {
+    throw refusal(
+      `it matches ${samples.length} series, over the limit of ${LIMITS.seriesPerSignal}: narrow it with labels`,
+    );
   }
   return { samples, asRate: rate ?? counter };
 }

@@ -1,8 +1,8 @@
 import { z } from "zod";
 import { type Clock, withDeadline } from "../core/clock.js";
 import { describeError, isRejection } from "../core/errors.js";
+import { safeLine } from "../core/redact.js";
 import { flag, listOf } from "../core/schema.js";
-import { clip, oneLine } from "../core/text.js";
 import type { Monitor } from "../core/verdict.js";
 import type { SourceFailure, Telemetry } from "./snapshot.js";
 
@@ -39,7 +39,7 @@ export async function readMonitors(
       }),
     ),
   );
-  const clean = (text: string) => clip(oneLine(redact(text)), 200);
+  const clean = (text: string) => safeLine(text, 200, redact);
   const monitors = new Map<string, Monitor>();
   for (const { name, about, signals, firing } of reported.flat()) {
     if (firing)

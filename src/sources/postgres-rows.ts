@@ -1,9 +1,9 @@
 import type { FieldDef } from "pg";
+import { refusal } from "../core/errors.js";
 import type { Scalar } from "../core/event.js";
 import type { ResultSet } from "../io/postgres.js";
 import type { Observation, Row } from "../signals/observation.js";
 import { type Conversion, toScalar } from "./pick.js";
-import { refusal } from "./template.js";
 
 /** Type ids from pg_type: int8, int2, int4, oid, float4, float8 and numeric; then date, timestamp and timestamptz. */
 const NUMBERS = new Set([20, 21, 23, 26, 700, 701, 1700]);

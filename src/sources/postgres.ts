@@ -40,8 +40,6 @@ export const postgresSettings = connection.extend({
 
 /** Reads trust an audit of the role for this long. A credential check always makes a new one. */
 const AUDIT_HOLDS = MINUTE;
-/** Well past the rows that a table shows, so that a list which swells in an incident is still counted. */
-const MOST_ROWS = 10_000;
 
 export function postgresSource(settings: z.output<typeof postgresSettings>, { name }: Placement): Source {
   const { database, audit, ensureAudited } = auditedDatabase(settings);
@@ -64,7 +62,7 @@ export function postgresSource(settings: z.output<typeof postgresSettings>, { na
       await ensureAudited(context);
       const observe = async (each: (typeof signals)[number]) => {
         const result = await database.transaction(async (transaction) => {
-          const selected = await transaction.select(bind(each.query, context.event), MOST_ROWS);
+          const selected = await transaction.select(bind(each.query, context.event), LIMITS.sqlRows);
           if (!relationsOf.has(each.name)) relationsOf.set(each.name, await transaction.relationsRead());
           return selected;
         }, context);
@@ -78,7 +76,7 @@ export function postgresSource(settings: z.output<typeof postgresSettings>, { na
         await ensureAudited(context);
         return database.transaction(
           async (transaction) => {
-            const result = await transaction.select(bind(text, context.event), MOST_ROWS);
+            const result = await transaction.select(bind(text, context.event), LIMITS.sqlRows);
             const relations = await transaction.relationsRead();
             const own = (relations.length > 0 ? relations : ["(no table)"]).map((relation) => `${place} ${relation}`);
             return {

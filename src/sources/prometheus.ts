@@ -1,13 +1,12 @@
 import { z } from "zod";
 import { limiter } from "../core/concurrency.js";
 import { SECOND } from "../core/duration.js";
-import { Failure } from "../core/errors.js";
-import type { Scalar } from "../core/event.js";
+import { Failure, refusal } from "../core/errors.js";
 import { httpUrl, orShorthand } from "../core/schema.js";
 import { requestJson, urlBelow } from "../io/http.js";
 import type { Observation } from "../signals/observation.js";
 import { headers } from "./http.js";
-import { metricNames, NO_METRIC, type Sample, seriesObservation } from "./series.js";
+import { eventFields, metricNames, NO_METRIC, type Sample, seriesObservation } from "./series.js";
 import {
   type Discoverer,
   declareSignals,
@@ -102,14 +101,12 @@ export function prometheusSource(settings: z.output<typeof prometheusSettings>, 
   };
 }
 
-/** Each series is an event: its labels are the fields, and `id` or `event` is the id. */
+/** Each series is an event. */
 export function prometheusDiscoverer(settings: z.output<typeof prometheusDiscovery>): Discoverer {
   return {
     async list({ signal }) {
       const samples = await instant(settings, settings.query, signal);
-      return samples.map(
-        ({ labels, value }): Record<string, Scalar | undefined> => ({ id: labels.event, value, ...labels }),
-      );
+      return samples.map(eventFields);
     },
   };
 }
@@ -117,7 +114,7 @@ export function prometheusDiscoverer(settings: z.output<typeof prometheusDiscove
 async function instant(settings: Connection, text: string, signal: AbortSignal): Promise<Sample[]> {
   const { data } = await call(settings, "query", { query: text }, signal);
   if (data.resultType === "matrix") {
-    throw new Failure("the query gives a range: wrap it in a function such as increase()", { kind: "permanent" });
+    throw refusal("the query gives a range: wrap it in a function such as increase()");
   }
   if (data.resultType !== "vector") return [{ labels: {}, value: sampleValue(data.result[1]) }];
   return data.result.map(({ metric, value }) => ({ labels: metric, value: sampleValue(value[1]) }));

@@ -45,3 +45,8 @@ export function metricNames(query: string): string[] {
   const names = [...selected, ...bare.filter((name) => !KEYWORDS.test(name))];
   return names.length > 0 ? [...new Set(names.map((name) => name.replace(/_(bucket|sum|count)$/, "")))] : [NO_METRIC];
 }
+
+/** For discovery: a series' labels are the event's fields, and `id`, or else `event`, is its id. */
+export function eventFields({ labels, value }: Sample): Record<string, unknown> {
+  return { id: labels.event, value, ...labels };
+}

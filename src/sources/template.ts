@@ -1,4 +1,4 @@
-import { Failure } from "../core/errors.js";
+import { refusal } from "../core/errors.js";
 import type { Scalar, WatchedEvent } from "../core/event.js";
 import { isRecord } from "../io/json.js";
 
@@ -40,6 +40,11 @@ export function inArgument(value: Scalar, before: string): string {
   return String(value);
 }
 
+/** For a regular expression, in which the value stands for itself. */
+export function inPattern(value: Scalar): string {
+  return String(value).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
 /** For PromQL and LogQL, whose strings are quoted alike. After `=~`, `!~` or `|~` the value is a literal pattern. */
 export function inLabelQuery(value: Scalar, before: string): string {
   const outsideStrings = before.replace(/"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`]*`|(["'`].*$)/gs, "$1");
@@ -48,7 +53,7 @@ export function inLabelQuery(value: Scalar, before: string): string {
     if (!/^[\w.]+$/.test(String(value))) throw refusal(`"${value}" can only go inside quotes in a query`);
     return String(value);
   }
-  const literal = operator ? String(value).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&") : String(value);
+  const literal = operator ? inPattern(value) : String(value);
   if (quote === "`") {
     if (literal.includes("`")) throw refusal(`"${value}" cannot go between backticks`);
     return literal;
@@ -63,10 +68,6 @@ export function fillEach(
 ): Record<string, string> {
   const filled = Object.entries(templates ?? {}).map(([name, text]) => [name, fillTemplate(text, event, escape)]);
   return Object.fromEntries(filled);
-}
-
-export function refusal(message: string): Failure {
-  return new Failure(message, { kind: "permanent" });
 }
 
 /** A line comment, a block comment, a dollar-quoted string, an escape string, a string, a quoted name, or a placeholder. */

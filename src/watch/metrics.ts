@@ -2,6 +2,7 @@ import { z } from "zod";
 import { SECOND } from "../core/duration.js";
 import { amount } from "../core/schema.js";
 import { isPage } from "../findings/gate.js";
+import { labelSet, metricFamily, type Samples } from "../io/metrics-text.js";
 import type { Activity } from "./activity.js";
 import type { Shift } from "./shift.js";
 import { impairments, isLive } from "./state.js";
@@ -12,14 +13,12 @@ export const metricsSettings = z.strictObject({
   port: amount.pipe(z.int(PORT).min(1, PORT).max(65535, PORT)).describe("Serves /metrics on 127.0.0.1."),
 });
 
-type Samples = Iterable<[labels: string, value: number]>;
-
 /** Counts what this process does, and renders that with the watch's state in Prometheus's text format. */
 export class Metrics {
   private glances = 0;
   private pages = 0;
   private spent = 0;
-  private readonly ticks = new Map(["verdict", "failed"].map((outcome) => [labels({ outcome }), 0]));
+  private readonly ticks = new Map(["verdict", "failed"].map((outcome) => [labelSet({ outcome }), 0]));
   private readonly deliveries = new Map<string, number>();
 
   observe(activity: Activity): void {
@@ -39,7 +38,7 @@ export class Metrics {
     const { state, setup, outbox, clock } = shift;
     // A series that first appears at 1 would hide that first failure from increase().
     const deliveries = setup.channels.flatMap(({ name: channel }) =>
-      ["taken", "failed"].map((outcome): [string, number] => [labels({ channel, outcome }), 0]),
+      ["taken", "failed"].map((outcome): [string, number] => [labelSet({ channel, outcome }), 0]),
     );
     const waited = clock.now() - (outbox.oldestPageSince() ?? clock.now());
     const troubles = Object.values(state.troubles).filter(({ active }) => active);
@@ -62,19 +61,9 @@ export class Metrics {
 }
 
 function family(suffix: string, help: string, samples: number | Samples): string {
-  const name = `onshift_${suffix}`;
-  const lines =
-    typeof samples === "number" ? [`${name} ${samples}`] : [...samples].map(([set, value]) => `${name}${set} ${value}`);
-  return `${[`# HELP ${name} ${help}`, `# TYPE ${name} ${name.endsWith("_total") ? "counter" : "gauge"}`, ...lines].join("\n")}\n`;
-}
-
-/** Values are fixed words and channel names, which need no escaping. */
-function labels(set: Record<string, string>): string {
-  return `{${Object.entries(set)
-    .map(([name, value]) => `${name}="${value}"`)
-    .join()}}`;
+  return metricFamily(`onshift_${suffix}`, help, typeof samples === "number" ? [["", samples]] : samples);
 }
 
 function increment(counter: Map<string, number>, set: Record<string, string>): void {
-  counter.set(labels(set), (counter.get(labels(set)) ?? 0) + 1);
+  counter.set(labelSet(set), (counter.get(labelSet(set)) ?? 0) + 1);
 }

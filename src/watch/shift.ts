@@ -2,6 +2,7 @@ import { type Clock, within } from "../core/clock.js";
 import { coalesce, limiter } from "../core/concurrency.js";
 import { SECOND } from "../core/duration.js";
 import { describeError } from "../core/errors.js";
+import { LIMITS } from "../core/limits.js";
 import { SteadyClock } from "../core/steady-clock.js";
 import { localDay } from "../core/time.js";
 import type { AcknowledgementFolder } from "../findings/acknowledgement.js";
@@ -55,7 +56,6 @@ export interface Outlook {
 
 /** Even a local disk can hang. */
 const STORE_DEADLINE = 20 * SECOND;
-const AT_ONCE = { snapshots: 32, cheapPasses: 16, deepLooks: 8 };
 const DEEP_SHARE = 0.5;
 
 /** What the steps of a running watch share. */
@@ -77,9 +77,9 @@ export class Shift {
   /** Why each kind of file could not be written, the last time that was tried. */
   readonly writeFailures = new Map<string, string>();
   readonly inTurn = {
-    snapshot: limiter(AT_ONCE.snapshots),
-    cheapPass: limiter(AT_ONCE.cheapPasses),
-    deepLook: limiter(AT_ONCE.deepLooks),
+    snapshot: limiter(LIMITS.atOnce.snapshots),
+    cheapPass: limiter(LIMITS.atOnce.cheapPasses),
+    deepLook: limiter(LIMITS.atOnce.deepLooks),
   };
   /** Aborts when work in flight is to be abandoned. */
   readonly signal: AbortSignal;

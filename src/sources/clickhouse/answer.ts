@@ -1,10 +1,9 @@
-import { Failure } from "../../core/errors.js";
+import { Failure, refusal } from "../../core/errors.js";
 import type { Scalar } from "../../core/event.js";
-import { type HttpRequest, request, statusFailure } from "../../io/http.js";
+import { type HttpRequest, request, statusFailure, succeeded } from "../../io/http.js";
 import type { Observation } from "../../signals/observation.js";
 import { excerptOf, jsonRecord } from "../logs/entry.js";
 import { type Conversion, toScalar } from "../pick.js";
-import { refusal } from "../template.js";
 import { isGrouped } from "./sql.js";
 
 export type SqlRow = Record<string, unknown>;
@@ -15,14 +14,10 @@ const BAD_LOGIN = new Set([192, 193, 194, 516]);
 /** Timeout, too many queries, network trouble and memory. */
 const PASSING = new Set([159, 202, 209, 210, 241]);
 
-export function basicLogin(user: string, password: string): Record<string, string> {
-  return { authorization: `Basic ${Buffer.from(`${user}:${password}`).toString("base64")}` };
-}
-
 /** Rows in JSONEachRow. The status is sent before the query ends, so an exception can follow rows in a 200. */
 export async function requestRows(options: HttpRequest): Promise<SqlRow[]> {
   const response = await request(options);
-  const isOk = response.status >= 200 && response.status <= 299;
+  const isOk = succeeded(response);
   const rows: SqlRow[] = [];
   const lines = response.text.split("\n").filter((line) => line.trim() !== "");
   for (const [index, line] of lines.entries()) {

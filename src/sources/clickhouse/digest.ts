@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { Failure } from "../../core/errors.js";
+import { LIMITS } from "../../core/limits.js";
 import type { Observation } from "../../signals/observation.js";
 import { Digest } from "../logs/digest.js";
 import { ANY_MARKER, LEVEL_NAMES, LEVELS, MARKER_REACH, MARKERS, SAMPLE_REACH } from "../logs/entry.js";
@@ -19,7 +20,6 @@ export interface LogTable {
   where: string;
 }
 
-const SHAPES_PER_LEVEL = 300;
 const number = z.coerce.number();
 const groups = z.array(
   z.object({ _level: z.enum(LEVELS), _sample: z.string(), _lines: number, _all: number, _matches: z.array(number) }),
@@ -45,7 +45,7 @@ export async function digestTable(
   for (const row of rows) digest.countTemplate({ level: row._level, message: row._sample }, row._lines);
   for (const level of LEVELS) digest.countLevel(level, rows.find((row) => row._level === level)?._all ?? 0);
   digest.patterns.forEach(([name], index) => digest.countPattern(name, rows[0]?._matches[index] ?? 0));
-  if (LEVELS.some((level) => rows.filter((row) => row._level === level).length >= SHAPES_PER_LEVEL))
+  if (LEVELS.some((level) => rows.filter((row) => row._level === level).length >= LIMITS.logTemplatesPerLevel))
     digest.markSampled();
   return digest.finish();
 }
@@ -75,5 +75,5 @@ FROM ${rows}
 WHERE ${where}
 GROUP BY _level, cityHash64(substring(replaceRegexpAll(substring(_message, 1, ${TEMPLATE_REACH}), ${literal(VALUE)}, ''), 1, 300))
 ORDER BY _lines DESC
-LIMIT ${SHAPES_PER_LEVEL} BY _level`;
+LIMIT ${LIMITS.logTemplatesPerLevel} BY _level`;
 }

@@ -1,5 +1,6 @@
+import { refusal } from "../../core/errors.js";
 import type { Scalar, WatchedEvent } from "../../core/event.js";
-import { fillTemplate, mentionsEvent, refusal } from "../template.js";
+import { fillTemplate, mentionsEvent } from "../template.js";
 
 const COMMENT = String.raw`--[^\n]*|//[^\n]*|#[ !][^\n]*|/\*.*?\*/`;
 const STRING = String.raw`'(?:[^'\\]|\\.|'')*'`;

@@ -2,8 +2,9 @@ import { access, constants } from "node:fs/promises";
 import { basename, resolve } from "node:path";
 import { z } from "zod";
 import { MINUTE, SECOND } from "../../core/duration.js";
-import { Failure } from "../../core/errors.js";
+import { Failure, refusal } from "../../core/errors.js";
 import type { WatchedEvent } from "../../core/event.js";
+import { LIMITS } from "../../core/limits.js";
 import { formatBytes } from "../../core/text.js";
 import { fillTemplate, inPath, mentionsEvent } from "../template.js";
 import type { Digest } from "./digest.js";
@@ -26,7 +27,6 @@ import {
 } from "./rotation.js";
 import { TraceJoiner } from "./traces.js";
 
-const MOST_FILES = 1000;
 const TAIL_BYTES = { each: 2 * 1024 * 1024, together: 4 * 1024 * 1024 };
 /** A writer goes on with the renamed file until it is told to reopen. */
 const FOLLOW_RETIRED = 5 * MINUTE;
@@ -79,8 +79,8 @@ async function findFiles(patterns: string[], root: string, event: WatchedEvent |
   const filled = patterns.map((pattern) => fillTemplate(pattern, event, (value) => escapePath(inPath(value))));
   const found = await glob(filled, { cwd: root, absolute: true, expandDirectories: false });
   const paths = found.filter((path) => !isArchive(path)).sort();
-  if (paths.length > MOST_FILES) {
-    throw new Failure(`${paths.length} files match, over the limit of ${MOST_FILES}`, { kind: "permanent" });
+  if (paths.length > LIMITS.logFiles) {
+    throw refusal(`${paths.length} files match, over the limit of ${LIMITS.logFiles}`);
   }
   return describeFiles(paths);
 }
@@ -89,13 +89,11 @@ async function advance(steps: Step[], live: Set<string>, digest: Digest, hasTime
   const place: Cursor[] = [];
   let [isBehind, unread] = [false, 0];
   // The shortest backlog first, so that one flooded file does not hold up the others.
-  steps.sort((a, b) => a.file.size - a.cursor.offset - (b.file.size - b.cursor.offset));
+  const backlog = ({ file, cursor }: Step) => file.size - cursor.offset;
+  steps.sort((a, b) => backlog(a) - backlog(b));
   for (const { cursor, file } of steps) {
-    const retired = live.has(file.inode)
-      ? undefined
-      : file.size > cursor.size
-        ? digest.now
-        : (cursor.retired ?? digest.now);
+    const lastGrew = file.size > cursor.size ? digest.now : (cursor.retired ?? digest.now);
+    const retired = live.has(file.inode) ? undefined : lastGrew;
     const isFinal = isGzip(file) || (retired !== undefined && digest.now - retired >= FOLLOW_RETIRED);
     const next = { ...cursor, ...file, retired };
     const isDone = await consume(next, digest, hasTime, isFinal);
@@ -104,7 +102,8 @@ async function advance(steps: Step[], live: Set<string>, digest: Digest, hasTime
     isBehind ||= !isDone;
     if (!isDone) unread += Math.max(0, file.size - next.offset);
   }
-  return { place, behind: isBehind ? (unread > 0 ? formatBytes(unread) : "a packed file") : undefined };
+  if (!isBehind) return { place };
+  return { place, behind: unread > 0 ? formatBytes(unread) : "a packed file" };
 }
 
 /** Moves the cursor on. False when time ran out first. */

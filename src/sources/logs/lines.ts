@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from "node:util";
+import { LIMITS } from "../../core/limits.js";
 
-export const LONGEST_LINE = 64 * 1024;
 const NEWLINE = 10;
 
 /** Where to take up reading. `skipping` is set inside a line whose start was already used. */
@@ -30,7 +30,7 @@ export class LineSplitter {
       this.position.skipping = false;
       start = end + 1;
     }
-    if (this.position.skipping || bytes.length - start > LONGEST_LINE) {
+    if (this.position.skipping || bytes.length - start > LIMITS.logLineBytes) {
       this.take(bytes, start, bytes.length);
       this.position.skipping = true;
       start = bytes.length;
@@ -46,7 +46,7 @@ export class LineSplitter {
 
   private take(bytes: Buffer, start: number, end: number): void {
     if (this.position.skipping) return;
-    const line = bytes.toString("utf8", start, Math.min(end, start + LONGEST_LINE));
+    const line = bytes.toString("utf8", start, Math.min(end, start + LIMITS.logLineBytes));
     this.emit(withoutColours(line.slice(line.startsWith("\ufeff") ? 1 : 0, line.endsWith("\r") ? -1 : undefined)));
   }
 }

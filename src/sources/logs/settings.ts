@@ -5,7 +5,7 @@ import type { WatchedEvent } from "../../core/event.js";
 import type { SignalSpec } from "../../core/reading.js";
 import { duration, orShorthand, parsedText } from "../../core/schema.js";
 import { declareSignals, signalMap, signalSettings } from "../source.js";
-import { fillTemplate } from "../template.js";
+import { fillTemplate, inPattern } from "../template.js";
 
 const BUILT_IN = {
   lines: "Log lines a minute",
@@ -71,8 +71,5 @@ export function namesAreDistinct({ logs, signals }: { logs?: DigestSettings | un
 export const NAME_TAKEN = { path: ["signals"], error: "has a name that a signal of the log digest has too. Rename it" };
 
 export function patternsFor({ patterns }: DigestSettings, event: WatchedEvent): [name: string, pattern: string][] {
-  return Object.entries(patterns).map(([name, { match }]) => [
-    name,
-    fillTemplate(match, event, (value) => String(value).replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")),
-  ]);
+  return Object.entries(patterns).map(([name, { match }]) => [name, fillTemplate(match, event, inPattern)]);
 }

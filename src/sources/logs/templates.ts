@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { LIMITS } from "../../core/limits.js";
 import type { Redact } from "../../core/redact.js";
 import { type Entry, LEVELS, redacted, sampleOf } from "./entry.js";
 
@@ -16,7 +17,6 @@ export const template = z.object({
 });
 export type Template = z.output<typeof template>;
 
-export const TEMPLATES_PER_LEVEL = 300;
 export const TEMPLATE_REACH = 400;
 const MOST_WORDS = 14;
 const CACHED_SHAPES = 5000;
@@ -34,7 +34,7 @@ const EXCEPTION_NAME = /\w(?:Error|Exception)$/;
 const ERRNO = /^E[A-Z]{4,}$/;
 
 /** The words of a message that are likely to be its author's, without the values that were filled in. */
-export function shapeOf(message: string): string {
+function shapeOf(message: string): string {
   const words: string[] = [];
   for (const token of message.slice(0, TEMPLATE_REACH).match(TOKEN) ?? []) {
     if (NOT_A_WORD.test(token) || BOILERPLATE.test(token)) continue;
@@ -108,7 +108,7 @@ export class TemplateMatcher {
 
   private create(kind: Pick<Template, "level" | "words">, peers: Template[]): Template | undefined {
     const { templates } = this.known;
-    if (peers.length >= TEMPLATES_PER_LEVEL) {
+    if (peers.length >= LIMITS.logTemplatesPerLevel) {
       // One-offs make room first, so that a flood of them does not push out a nightly job's lines.
       const [stalest] = peers
         .filter((each) => !this.inUse.has(each))
