@@ -53,7 +53,7 @@ export function signalOf(name: string): string {
   return bracket < 0 ? name : name.slice(0, bracket);
 }
 
-export function formatScalar(value: Scalar | null): string {
+function formatScalar(value: Scalar | null): string {
   if (value === null) return "absent";
   return typeof value === "number" ? formatNumber(value) : JSON.stringify(value);
 }

@@ -33,7 +33,7 @@ export function renderAcknowledgement({ cause, ...settings }: AcknowledgementDra
   return ["---", ...lines, "---", cause.trim(), ""].join("\n");
 }
 
-/** Replaces any earlier acknowledgement that was written this way for the same finding. Returns the file's name, and whether it did. */
+/** Replaces any earlier acknowledgement that was written this way for the same finding, and says whether it did. */
 export async function writeAcknowledgement(folder: string, draft: AcknowledgementDraft) {
   const { event, key } = splitFindingId(draft.finding);
   const name = `${event === undefined ? "" : `${fileNameFor(event)}--`}${fileNameFor(key)}.md`;

@@ -1,7 +1,7 @@
 import { HOUR } from "../core/duration.js";
 import { type Readings, signalOf } from "../core/reading.js";
 import { moreSevere } from "../core/verdict.js";
-import { citationOf, type Ending, type Finding, isPressing } from "./finding.js";
+import { citationOf, type Claim, type Ending, type Finding, isPressing } from "./finding.js";
 import type { Decision } from "./gate.js";
 
 const MOST_CITATIONS = 12;
@@ -14,7 +14,6 @@ export const FRESH_QUERY = "query";
 export function recordDecision(findings: Finding[], event: string, decision: Decision, now: number): Finding {
   const { claim, hold, id, key } = decision;
   let finding = findings.find((each) => each.id === id);
-  const lasting = (signals: string[]) => signals.filter((name) => !name.startsWith(`${FRESH_QUERY}.`));
   const description = {
     title: claim.title,
     reasoning: claim.reasoning,
@@ -41,13 +40,7 @@ export function recordDecision(findings: Finding[], event: string, decision: Dec
 
   // What the operator was told stays as told, until they are told more.
   if (!hold || finding.status === "fyi") Object.assign(finding, description);
-  const described = [claim, ...(claim.replaces ?? [])]
-    .map(({ signals }) => citationOf(lasting(signals)))
-    .filter(Boolean);
-  const earlier = finding.status === "fyi" && !finding.announced && !finding.dismissed ? [] : finding.citations;
-  finding.citations = [...new Set([citationOf(finding.signals), ...described, ...earlier])]
-    .filter(Boolean)
-    .slice(0, MOST_CITATIONS);
+  finding.citations = citationsWith(claim, finding);
   finding.reason = decision.reason;
   finding.deferred = hold === "unconfirmed" || hold === "muted" ? hold : undefined;
   if (isPressing(claim)) {
@@ -68,6 +61,18 @@ export function recordDecision(findings: Finding[], event: string, decision: Dec
     finding.announced = true;
   }
   return finding;
+}
+
+function lasting(signals: string[]): string[] {
+  return signals.filter((name) => !name.startsWith(`${FRESH_QUERY}.`));
+}
+
+function citationsWith(claim: Claim, finding: Finding): string[] {
+  const described = [claim, ...(claim.replaces ?? [])].map(({ signals }) => citationOf(lasting(signals)));
+  // A remark that nobody has heard or dismissed is known only by how it was last described.
+  const isRemark = finding.status === "fyi" && !finding.announced && !finding.dismissed;
+  const citations = new Set([citationOf(finding.signals), ...described, ...(isRemark ? [] : finding.citations)]);
+  return [...citations].filter(Boolean).slice(0, MOST_CITATIONS);
 }
 
 /**

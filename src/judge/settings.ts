@@ -13,5 +13,3 @@ export const judgeSettings = z.strictObject({
   prices: z.record(z.string(), price).default({}).describe("Dollars per million tokens, by model id."),
   read: listOf(z.string()).default([]).describe("Folders that a deep look may read."),
 });
-
-export type JudgeSettings = z.output<typeof judgeSettings>;

@@ -58,8 +58,9 @@ export function spendOf(usage: ModelReply["usage"], rates: Price): Spend {
     cacheRead * (rates.cache_read ?? rates.input / 10) +
     briefWrite * (rates.cache_write_5m ?? rates.input * 1.25) +
     (cacheWrite - briefWrite) * (rates.cache_write_1h ?? rates.input * 2);
-  const long = rates.long_prompt && input + cacheRead + cacheWrite > rates.long_prompt.above_tokens;
-  const usd = (millionths * (long ? (rates.long_prompt?.times ?? 1) : 1)) / 1e6;
+  const { long_prompt: long } = rates;
+  const times = long && input + cacheRead + cacheWrite > long.above_tokens ? long.times : 1;
+  const usd = (millionths * times) / 1e6;
   return { calls: 1, usd, input, cacheWrite, cacheRead, output };
 }
 

@@ -48,12 +48,17 @@ export async function checkCases(workspace: Workspace, cases: Case[], options: R
     // A tick at which nothing could be read has no verdict under any judge.
     const failed = again.some(({ verdict, deep }, index) => (!verdict && records[index]?.verdict) || deep?.failure);
     const judged = again.length === records.length && !failed && again.some(({ verdict }) => verdict);
-    const [was, is] = [records, again].map((ticks) => pages(pinned, ticks) === (pinned.label !== "false"));
-    const outcome = !judged ? "unjudged" : is ? (was ? "right" : "fixed") : was ? "regressed" : "still wrong";
+    const isRight = (ticks: TickRecord[]) => pages(pinned, ticks) === (pinned.label !== "false");
+    const outcome = judged ? outcomeOf(isRight(records), isRight(again)) : "unjudged";
     checked.push({ case: pinned, outcome, changes });
     options.onProgress?.(checked.length, cases.length);
   }
   return { run, checked };
+}
+
+function outcomeOf(wasRight: boolean, isRight: boolean): Checked["outcome"] {
+  if (isRight) return wasRight ? "right" : "fixed";
+  return wasRight ? "regressed" : "still wrong";
 }
 
 /** A page under another key still counts if it cites one of the finding's signals. */

@@ -1,5 +1,5 @@
 import { systemClock, withDeadline } from "../core/clock.js";
-import { Failure, isRejection } from "../core/errors.js";
+import { describeError, isRejection } from "../core/errors.js";
 import { createRedactor } from "../core/redact.js";
 import { formatUsd } from "../core/text.js";
 import { isPage } from "../findings/gate.js";
@@ -96,7 +96,7 @@ export class Run {
   private inRealTime(judge: Judge): Judge {
     const within = <T>(deadline: number, pass: Pass, work: (signal: AbortSignal) => Promise<T>) =>
       withDeadline(systemClock, deadline, work, pass.signal).catch((error: unknown) => {
-        if (error instanceof Failure && isRejection(error)) this.stopped ??= this.setup.redact(error.message);
+        if (isRejection(error)) this.stopped ??= this.setup.redact(describeError(error));
         throw error;
       });
     const investigate = judge.investigate?.bind(judge);

@@ -7,7 +7,7 @@ import { listOf, parsedText } from "../core/schema.js";
 import { parseTimestamp } from "../core/timestamp.js";
 import { ifExists, readUserFile } from "../store/files.js";
 
-export const CAUGHT_WITHIN = 10 * MINUTE;
+const CAUGHT_WITHIN = 10 * MINUTE;
 
 export interface Labels {
   /** What comes before is history, and is not scored. */

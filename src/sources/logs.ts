@@ -6,6 +6,7 @@ import { Digest } from "./logs/digest.js";
 import { type Entry, excerptOf } from "./logs/entry.js";
 import { fileReader } from "./logs/files.js";
 import { journalReader, journalSettings } from "./logs/journal.js";
+import type { Progress } from "./logs/reader.js";
 import { digestSettings, digestSignals } from "./logs/settings.js";
 import { type Placement, type Source, sourceSettings } from "./source.js";
 
@@ -40,18 +41,9 @@ export function logsSource(settings: z.output<typeof logsSettings>, { name, root
       const known = memory.log === log ? memory : {};
       const own = { ...context, memory: { digest: known.place ? known.digest : undefined } };
       const digest = new Digest(name, settings, own);
-      const { place, behind, undated } = await reader.read(
-        digest.isFirstRead ? undefined : known.place,
-        digest,
-        own,
-        hasTime,
-      );
-      const observations = behind
-        ? digest.postpone(`catching up with a backlog: ${behind} left to read`)
-        : undated
-          ? digest.startCounting("these lines carry no times, so rates start with the next read")
-          : digest.finish();
-      Object.assign(memory, own.memory, { log, place });
+      const progress = await reader.read(digest.isFirstRead ? undefined : known.place, digest, own, hasTime);
+      const observations = conclude(digest, progress);
+      Object.assign(memory, own.memory, { log, place: progress.place });
       return observations;
     },
     query: {
@@ -66,6 +58,12 @@ export function logsSource(settings: z.output<typeof logsSettings>, { name, root
       },
     },
   };
+}
+
+function conclude(digest: Digest, { behind, undated }: Progress): Map<string, Observation> {
+  if (behind) return digest.postpone(`catching up with a backlog: ${behind} left to read`);
+  if (undated) return digest.startCounting("these lines carry no times, so rates start with the next read");
+  return digest.finish();
 }
 
 function search(entries: Entry[], typed: string, redact: Redact): Observation {

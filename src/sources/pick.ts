@@ -53,7 +53,7 @@ export function pickAll(
 }
 
 /** A JSON value as an observation: lists and mappings become tables. Throws when it cannot be read as asked. */
-export function toObservation(value: unknown, conversion: Conversion, now: number): Observation {
+function toObservation(value: unknown, conversion: Conversion, now: number): Observation {
   // JMESPath finds an inherited function where a field such as `constructor` is missing.
   if (value === null || value === undefined || typeof value === "function") return null;
   if (conversion.as === "count") {

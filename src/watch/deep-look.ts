@@ -1,10 +1,11 @@
 import { withDeadline } from "../core/clock.js";
 import { SECOND } from "../core/duration.js";
-import { type Claim, type Finding, findingFor, isPressing, sameAlert } from "../findings/finding.js";
+import { isPressing } from "../findings/finding.js";
 import { isPage } from "../findings/gate.js";
+import { mergeAlerts } from "../findings/merge.js";
 import { tidyVerdict } from "../judge/contract.js";
 import { allowance } from "../models/budget.js";
-import type { Tool } from "../models/tool-loop.js";
+import type { Tool, ToolCall } from "../models/tool-loop.js";
 import { earlierFindingsTool, historyTool } from "../tools/memory.js";
 import { FreshReadings } from "../tools/queries.js";
 import { decide, type Look } from "./look.js";
@@ -44,61 +45,22 @@ export async function deepLook(shift: Shift, look: Look, why: string): Promise<v
   const mayContinue = () => clock.monotonic() - started < CONCLUDE_AFTER && account.left() > MOST_USD / 2;
   const readings = (look.readings = new Map(look.readings));
   const resolveName = nameResolver(readings);
+  const onCall = (call: ToolCall) => record.calls.push(call);
+  const investigate = async (signal: AbortSignal) => {
+    const tools = await toolsFor(shift, look, signal);
+    return setup.judge.investigate?.(situation, first, { account, signal, resolveName, tools, mayContinue, onCall });
+  };
   try {
-    const answer = await withDeadline(
-      clock,
-      DEEP_LOOK_DEADLINE,
-      async (signal) => {
-        const tools = await toolsFor(shift, look, signal);
-        const onCall = (call: DeepLookRecord["calls"][number]) => record.calls.push(call);
-        return setup.judge.investigate?.(situation, first, {
-          account,
-          signal,
-          resolveName,
-          tools,
-          mayContinue,
-          onCall,
-        });
-      },
-      shift.signal,
-    );
+    const answer = await withDeadline(clock, DEEP_LOOK_DEADLINE, investigate, shift.signal);
     record.second = answer && tidyVerdict(answer, resolveName, setup.redact);
   } catch (error) {
     record.failure = shift.explain(error);
   }
   const second = record.second?.assessment === "cannot_assess" ? undefined : record.second;
-  const alerts = mergeAlerts(
-    first.alerts,
-    second?.alerts ?? [],
-    look.owner.findings.filter(({ status }) => status !== "fyi"),
-  );
+  const known = look.owner.findings.filter(({ status }) => status !== "fyi");
+  const alerts = mergeAlerts(first.alerts, second?.alerts ?? [], known);
   const standsAlone = alerts.some((claim) => claim.look === "unconfirmed" && isPressing(claim));
   look.verdict = { ...(second && !standsAlone ? second : first), rounds: first.rounds, alerts };
-}
-
-/**
- * The deep look's alerts replace those that they overlap. What it says nothing of stands, unconfirmed. Sharing a signal
- * is overlap enough for an alert that will be heard; a dismissal, or a finding that is `known` already, would make the
- * other vanish untold, and so must name it or cite all that it does.
- */
-function mergeAlerts(first: Claim[], second: Claim[], known: Finding[]): Claim[] {
-  const unanswered = first.filter((earlier) => !second.some((claim) => sameAlert(earlier, claim)));
-  const replaced = new Set<Claim>();
-  const judged = second.map((claim): Claim => {
-    const upheld = isPressing(claim) && claim.severity !== "info";
-    const named = first.filter((earlier) => sameAlert(earlier, claim));
-    const shares = (name: string) => claim.signals.includes(name);
-    const absorbs = ({ signals }: Claim) =>
-      upheld && !findingFor(claim, known)
-        ? signals.some(shares)
-        : (upheld || named.length === 0) && signals.length > 0 && signals.every(shares);
-    const overlapped = [...named, ...unanswered.filter(absorbs)];
-    for (const earlier of overlapped) replaced.add(earlier);
-    const replaces = overlapped.map(({ key, signals, severity }) => ({ key, signals, severity }));
-    return { ...claim, replaces, look: upheld ? "confirmed" : overlapped.some(isPressing) ? "dismissed" : undefined };
-  });
-  const standing = first.filter((claim) => !replaced.has(claim));
-  return [...judged, ...standing.map((claim): Claim => ({ ...claim, look: "unconfirmed" }))];
 }
 
 async function toolsFor(

@@ -39,8 +39,7 @@ export function closeFinding(shift: Shift, owner: EventState, finding: Finding, 
 export function currentEvidence({ sights }: Shift, { event }: EventState, { signals }: Finding): Evidence[] {
   const { history, snapshot } = sights.get(event.id) ?? {};
   if (!history || !snapshot) return [];
-  const cited = new Map(
-    signals.flatMap((name) => (snapshot.readings.has(name) ? [[name, snapshot.readings.get(name)!]] : [])),
-  );
+  const readings = signals.flatMap((name) => snapshot.readings.get(name) ?? []);
+  const cited = new Map(readings.map((reading) => [reading.name, reading]));
   return history.views(cited, new Set(signals)).map((view) => evidenceOf(view, snapshot.at));
 }

@@ -23,15 +23,12 @@ export function logLineOf(activity: Activity): LogLine {
     case "tick": {
       const { id, situation, verdict, failure, trigger, spend, deep } = activity.record;
       const outcome = failure ? `no verdict: ${failure}` : `${verdict?.assessment}: ${verdict?.summary}`;
-      const facts = {
+      return line(failure ? "warn" : "info", `${situation.event.name}, ${outcome}`, {
         tick: id,
         event: situation.event.id,
         trigger,
         paged: paged(activity.record),
         deep_look: deep !== undefined,
-      };
-      return line(failure ? "warn" : "info", `${situation.event.name}, ${outcome}`, {
-        ...facts,
         usd: spend.usd,
         ms: Math.round(activity.ms),
       });

@@ -1,5 +1,6 @@
 import { coalesce, limiter } from "../core/concurrency.js";
 import { MINUTE } from "../core/duration.js";
+import type { Check } from "../heartbeats/check.js";
 import { CHEAP_PASS_DEADLINE } from "./cheap-pass.js";
 import { DEEP_LOOK_DEADLINE } from "./deep-look.js";
 import type { Shift } from "./shift.js";
@@ -7,12 +8,16 @@ import { currentTrouble, type EventState, impairments, isLive } from "./state.js
 
 const AUDIT_EVERY = 5 * MINUTE;
 
+/** `renew`: every live event is judged. `keep`: none is live, yet the watch is not surely idle. `disarm`: it is. */
+type ReasoningAction = "renew" | "keep" | "disarm";
+
 /** The `alive` and `reasoning` heartbeats. No method throws. */
 export class Pings {
   /** A valid verdict has come since `reasoning` was last renewed. Nothing else earns a renewal while an event is live. */
   private earned = false;
   private renewedAt = Number.NEGATIVE_INFINITY;
   private auditedAt = Number.NEGATIVE_INFINITY;
+  /** The causes that the check's log was last told of. */
   private noted = "";
   /** Arming, renewing and disarming must reach the check in the order in which they were decided. */
   private readonly inOrder = limiter(1);
@@ -29,10 +34,14 @@ export class Pings {
     const check = setup.heartbeats.alive;
     const impaired = impairments(state);
     const causes = impaired.map(({ headline }) => headline).join("; ");
-    if (causes) observe({ type: "heartbeat", check: "alive", outcome: "withheld", reason: causes });
-    if (check && !causes) await this.send("alive", () => check.succeed());
-    const note = impaired.map(({ headline, reason }) => `Withheld: ${headline}. ${reason}`).join("\n");
-    if (!causes || (causes !== this.noted && (await check?.note(note).catch(() => false)))) this.noted = causes;
+    if (causes) {
+      observe({ type: "heartbeat", check: "alive", outcome: "withheld", reason: causes });
+      const note = impaired.map(({ headline, reason }) => `Withheld: ${headline}. ${reason}`).join("\n");
+      if (causes !== this.noted && (await check?.note(note).catch(() => false))) this.noted = causes;
+    } else {
+      if (check) await this.send("alive", () => check.succeed());
+      this.noted = "";
+    }
     await this.audit();
   });
 
@@ -56,11 +65,7 @@ export class Pings {
       const { setup, state, clock } = this.shift;
       const check = setup.heartbeats.reasoning;
       const action = check && this.reasoningAction();
-      if (!check || !action) return;
-      // A check without a deadline of its own has to be told, for ever, that nothing is owed.
-      const rested = clock.monotonic() - this.renewedAt >= setup.cadence.min;
-      if (action !== "renew" && !(check.armable ? state.heartbeats.armed && (rested || action === "disarm") : rested))
-        return;
+      if (!check || !action || !this.isPingDue(action, check)) return;
       const wasEarned = this.earned;
       this.earned = false;
       if (await this.send("reasoning", () => (action === "disarm" ? check.succeed() : check.renew()))) {
@@ -71,7 +76,16 @@ export class Pings {
     }),
   );
 
-  private reasoningAction(): "renew" | "keep" | "disarm" | undefined {
+  private isPingDue(action: ReasoningAction, check: Check): boolean {
+    if (action === "renew") return true;
+    const { setup, state, clock } = this.shift;
+    const rested = clock.monotonic() - this.renewedAt >= setup.cadence.min;
+    // A check without a deadline of its own has to be told, for ever, that nothing is owed.
+    if (!check.armable) return rested;
+    return state.heartbeats.armed && (rested || action === "disarm");
+  }
+
+  private reasoningAction(): ReasoningAction | undefined {
     const { state, outlook } = this.shift;
     if (state.glance.running && !this.earned) return undefined;
     const events = Object.values(state.events);

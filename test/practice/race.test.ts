@@ -8,7 +8,7 @@ import { MINUTE, SECOND } from "../../src/core/duration.js";
 import { namedEvent } from "../../src/core/event.js";
 import { parseExpression } from "../../src/core/expression.js";
 import { SimulatedClock } from "../../src/core/simulated-clock.js";
-import { DECOYS, PLAYBOOK_FAULTS, UNNAMED_FAULTS } from "../../src/practice/faults.js";
+import { PLAYBOOK_FAULTS, UNNAMED_FAULTS } from "../../src/practice/faults.js";
 import { Race } from "../../src/practice/race.js";
 import { READ_TOKEN, serveRaces } from "../../src/practice/server.js";
 import { History } from "../../src/signals/history.js";
@@ -177,6 +177,8 @@ describe("a fault", () => {
     expect(await polls()).toBeUndefined();
   });
 });
+
+const DECOYS = [{ kind: "noisy-latency" }, { kind: "site-outage" }, { kind: "orders-in-log" }];
 
 test.each(DECOYS)("a decoy changes only what is uncorroborated or covered: %j", async (decoy) => {
   const [calm, decoyed] = [await watched({ startMinute: 60 }), await watched({ startMinute: 60 })];

@@ -42,7 +42,7 @@ const [IS_ERROR, IS_WARNING, FIRST_MARKER] = [RegExp(MARKERS.error), RegExp(MARK
 const BY_NAME = new Map(LEVELS.flatMap((level) => LEVEL_NAMES[level].split("|").map((name) => [name, level] as const)));
 
 /** The first marker decides, so that `INFO retrying after ERROR` is no error. */
-export function levelInText(text: string): Level {
+function levelInText(text: string): Level {
   const marker = FIRST_MARKER.exec(text.slice(0, MARKER_REACH))?.[0];
   if (!marker) return "other";
   return IS_ERROR.test(marker) ? "error" : IS_WARNING.test(marker) ? "warning" : "other";
