@@ -6,7 +6,7 @@ import { eventually, startOnshift } from "../support/cli.js";
 import { dependabotAlert, startGitHub } from "../support/github.js";
 import { folderWith, serve } from "../support/serve.js";
 import { STRANGER, startTelegram } from "../support/telegram.js";
-import { dutyTrial, shippedTemplate } from "../support/template-trial.js";
+import { dutyTrial, settingsAskedBy, templateText } from "../support/templates.js";
 
 test("a patch is released once by a button in Telegram, whatever is pressed or delivered again", async () => {
   const { dir } = closing(folderWith({ "seed/version": "1.0.0" }));
@@ -19,7 +19,8 @@ test("a patch is released once by a button in Telegram, whatever is pressed or d
   const [github, telegram] = [closing(await startGitHub({ gitRoot: dir })), closing(await startTelegram())];
   github.alerts = [dependabotAlert("pad", "1.0.1")];
   const site = closing(await serve(() => ({})));
-  const { text, duties } = shippedTemplate("patching");
+  const text = templateText("patching");
+  const { duties } = settingsAskedBy("patching");
   const edited = text
     .replace("your-name/your-repository", "acme/shop")
     .replace("  install: npm ci\n", "")
@@ -28,7 +29,7 @@ test("a patch is released once by a button in Telegram, whatever is pressed or d
     .replace(/release: .*/, `release: curl --fail --silent -X POST ${site.url}/release/{{pull}}?commit={{commit}}`);
   const trial = await dutyTrial("patching", edited, {
     duties: { github: { ...duties.github, api_url: github.url } },
-    env: `GITHUB_TOKEN=${github.token}`,
+    variables: { GITHUB_TOKEN: github.token },
     channels: { ops: telegram.settings },
   });
   const releases = () => site.requests.filter(({ method }) => method === "POST").map(({ url }) => url.pathname);

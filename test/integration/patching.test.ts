@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { closing } from "../support/cleanup.js";
 import { dependabotAlert, startGitHub } from "../support/github.js";
 import { folderWith, serve } from "../support/serve.js";
-import { dutyTrial, shippedTemplate } from "../support/template-trial.js";
+import { dutyTrial, settingsAskedBy, templateText } from "../support/templates.js";
 
 const manifest = (version) => JSON.stringify({ config: { pad: version }, scripts: { test: "node test.cjs" } });
 const TEST = `require("fs").writeFileSync("leavings.txt", "");
@@ -32,7 +32,8 @@ async function shop(allow = "") {
   github.alerts = [dependabotAlert("pad", "1.0.1"), ...Array.from({ length: 120 }, () => dependabotAlert("old", null))];
   const site = { status: 200 };
   const deploys = closing(await serve(() => site));
-  const { text, duties } = shippedTemplate("patching");
+  const text = templateText("patching");
+  const { duties } = settingsAskedBy("patching");
   const edited = text
     .replace("your-name/your-repository", "acme/shop")
     .replace("  install: npm ci\n", "")
@@ -42,7 +43,7 @@ async function shop(allow = "") {
     .replace("  allow:\n", `  allow:\n${allow}`);
   const trial = await dutyTrial("patching", edited, {
     duties: { github: { ...duties.github, api_url: github.url } },
-    env: `GITHUB_TOKEN=${github.token}`,
+    variables: { GITHUB_TOKEN: github.token },
   });
   const remote = (...words) => git("shop.git", ...words);
   return {

@@ -9,7 +9,7 @@ import { serveRaces } from "../../src/practice/server.js";
 import { closing } from "../support/cleanup.js";
 import { startGitHub } from "../support/github.js";
 import { folderWith } from "../support/serve.js";
-import { dutyTrial, shippedTemplate } from "../support/template-trial.js";
+import { dutyTrial, settingsAskedBy, templateText } from "../support/templates.js";
 
 const installed = (path) => fileURLToPath(new URL(`../../node_modules/${path}`, import.meta.url));
 const browser = (tool, input = {}) => [`browser__browser_${tool}`, input];
@@ -20,7 +20,8 @@ const follow = (link) => (page) =>
 async function walkthrough({ adjust = (flags) => flags, channels = {} } = {}) {
   const race = new Race({ clock, startMinute: 110 });
   const site = closing(await serveRaces([race]));
-  const { text, duties } = shippedTemplate("browser-walkthrough");
+  const text = templateText("browser-walkthrough");
+  const { duties } = settingsAskedBy("browser-walkthrough");
   const [, , wanted, ...flags] = duties.mcp.browser.command;
   expect(wanted).toBe(`@playwright/mcp@${JSON.parse(readFileSync(installed("@playwright/mcp/package.json"))).version}`);
   const asRoot = process.getuid() === 0 ? ["--no-sandbox"] : [];

@@ -7,11 +7,14 @@ import { startAnthropic } from "./anthropic.js";
 import { closing } from "./cleanup.js";
 import { onshift } from "./cli.js";
 import { folderWith } from "./serve.js";
+import { startSlack } from "./slack.js";
+
+export const templateText = (id) => readFileSync(new URL(`../../templates/duties/${id}.md`, import.meta.url), "utf8");
 
 /** The settings that a template's opening comment asks for, so that tests run what it tells users to paste. */
 export function settingsAskedBy(id) {
-  const template = readFileSync(new URL(`../../templates/duties/${id}.md`, import.meta.url), "utf8");
-  return parse(template.match(/(?<=^# {3}).*/gm).join("\n"));
+  const [block, margin] = /^#( +)\w+:\n(#\1.*\n)+/m.exec(templateText(id));
+  return parse(block.replace(new RegExp(`^#${margin}`, "gm"), ""));
 }
 
 /** A workspace in `ops/` of a new folder, with a home of its own. `files` are relative to that folder. */
@@ -66,6 +69,37 @@ export async function scriptedModel(turns) {
     offered: () => model.calls[0].tools.map(({ name }) => name).sort(),
     results: (call) => model.calls[call].messages.at(-1).content.map(({ content }) => content),
   });
+}
+
+/**
+ * A workspace with one duty, the real sandbox and a Slack webhook. Each step of `run` is a turn of the model: text, a tool
+ * call as `[name, input]`, or a function of the last tool result that gives one.
+ */
+export async function dutyTrial(id, text, { duties, variables = {}, channels = {} }) {
+  const [model, slack] = [closing(await startAnthropic()), closing(await startSlack())];
+  const settings = {
+    channels: { ops: { type: "slack", webhook_url: slack.url }, ...channels },
+    duties: { ...duties, unconfined: false },
+  };
+  const place = dutyWorkspace({ model, settings, variables, files: { [`ops/duties/${id}.md`]: text } });
+  const cli = (...args) => place.cli("duty", ...args);
+  async function run(...steps) {
+    const results = [];
+    model.answer = ({ messages }) => {
+      if (messages.length > 1) results.push(messages.at(-1).content[0].content);
+      const next = steps.shift() ?? "The script has run out.";
+      const step = typeof next === "function" ? next(results.at(-1)) : next;
+      const block =
+        typeof step === "string"
+          ? { type: "text", text: step }
+          : { type: "tool_use", name: step[0], input: step[1] ?? {} };
+      return { reply: { content: [block] } };
+    };
+    const { stdout, stderr } = await cli("run", id, "--json");
+    if (!stdout.includes('"status"')) throw new Error(stdout + stderr);
+    return { ...JSON.parse(stdout), results };
+  }
+  return { dir: place.dir, model, slack, cli, run };
 }
 
 export function git(folder, ...words) {
