@@ -185,16 +185,18 @@ function heartbeatRows(view: View, { heartbeats, shift, impaired, events }: Stat
     ];
   const off = shift === "down" || shift === "stopped";
   const withheld = { alive: impaired, reasoning: events.some(({ live, failure }) => live && failure), witness: false };
+  function mark(name: (typeof names)[number]): Html {
+    const ping = heartbeats[name];
+    if (!ping) return badge("not used yet", "plain");
+    if (off || ping.failure) return badge(off ? "silent" : "failing", "bad");
+    if (withheld[name]) return badge("withheld", "bad");
+    return name === "reasoning" && !heartbeats.armed ? badge("at rest", "plain") : badge("beating", "good");
+  }
   return names.map((name) => {
     const ping = heartbeats[name];
-    const [word, tone] = ((): [string, Tone] => {
-      if (!ping) return ["not used yet", "plain"];
-      if (off || ping.failure) return [off ? "silent" : "failing", "bad"];
-      if (withheld[name]) return ["withheld", "bad"];
-      return name === "reasoning" && !heartbeats.armed ? ["at rest", "plain"] : ["beating", "good"];
-    })();
-    const small = html`${ping?.failure ?? HEARTBEATS[name]}${ping?.last_at && html` · ${ago(view, ping.last_at)}`}`;
-    return row({ title: sentence(name), mark: badge(word, tone), small });
+
+    const small = html`${ping?.failure ?? HEARTBEATS[name]}${ping?.last_at && html` · ${ping.failure && "last worked "}${ago(view, ping.last_at)}`}`;
+    return row({ title: sentence(name), mark: mark(name), small });
   });
 }
 

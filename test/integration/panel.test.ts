@@ -5,6 +5,8 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { calmVerdict } from "../support/anthropic.js";
 import { closing } from "../support/cleanup.js";
 import { eventually, startOnshift } from "../support/cli.js";
+import { uses } from "../support/duty-desk.js";
+import { startHealthchecks } from "../support/healthchecks.js";
 import { freePort } from "../support/panel.js";
 import { alertOn, startRig, verdictWith } from "../support/rig.js";
 
@@ -39,9 +41,11 @@ async function phoneOn({ output }) {
   });
 }
 
-async function start(values: any = { level: 3 }) {
+async function start(values: any = { level: 3 }, settings = {}) {
   const cadence = { glance: "500ms", min: "500ms", max: "500ms" };
-  const rig = closing(await startRig({ values, settings: { cadence, panel: { port: await freePort() } } }));
+  const rig = closing(
+    await startRig({ values, settings: { cadence, panel: { port: await freePort() }, ...settings } }),
+  );
   const [watch, served] = [rig.start(), rig.start(["serve"])];
   return { rig, watch, served, page: await phoneOn(served) };
 }
@@ -123,6 +127,44 @@ test("the log folds calm ticks, is searched, and opens to exactly what the model
   expect(rig.model.calls.map(({ messages }) => messages[0].content)).toContain(situation);
   expect(rig.model.calls[0].system[0].text).toBe(briefing);
   expect(JSON.parse(answer).rounds).toEqual(["A heron is in the cellar."]);
+});
+
+test("each heartbeat is shown as beating, as failing, and as silent once the watch has died", async () => {
+  const service = closing(await startHealthchecks());
+  const [alive, reasoning, witness] = ["alive", "reasoning", "witness"].map((name) => service.addCheck({ name }));
+  const heartbeats = {
+    alive: alive.pingUrl,
+    reasoning: reasoning.pingUrl,
+    witness: { url: witness.apiUrl, api_key: service.readOnlyKey },
+  };
+  // Set from the start, since the watch sends only five pings a minute.
+  let pings = 0;
+  service.interfere = ({ url }) =>
+    url.pathname.includes(alive.uuid) && ++pings > 1 ? { status: 404, body: "not found" } : undefined;
+  const { watch, page } = await start({ level: 3 }, { heartbeats });
+  const rows = page.locator("section", { hasText: "Heartbeats" });
+  const become = (...words) =>
+    expect.poll(() => rows.locator(".badge").allTextContents(), { timeout: 20_000 }).toEqual(words);
+  await become("Failing", "Beating", "Beating");
+  expect(await rows.textContent()).toMatch(/404.*last worked/);
+  await watch.kill("SIGKILL");
+  await become("Silent", "Silent", "Silent");
+});
+
+test("a deep look opens to what it was given, each tool call and its answer", async () => {
+  const { rig, page } = await start();
+  rig.model.answer = ({ tools, messages }) =>
+    tools && messages.length === 1
+      ? uses("signal_history", { signal: "front.level" })
+      : { ...verdictWith([alertOn("level", "flood")]), summary: tools ? "Confirmed on a second look." : "It floods." };
+  await page.shows("1 finding needs you");
+  await page.goto(`/tick?id=${rig.state().events.shop.findings[0].page.tick}`);
+  const look = page.locator("section", { has: page.getByRole("heading", { name: "The deep look" }) });
+  const [given, input, result, answer] = await look.locator("pre").allTextContents();
+  const { messages } = rig.model.calls.find((call) => call.tools && call.messages.length > 1);
+  expect([given, result]).toEqual([messages[0].content, messages.at(-1).content[0].content]);
+  expect(JSON.parse(input)).toEqual({ signal: "front.level" });
+  expect(JSON.parse(answer).summary).toBe("Confirmed on a second look.");
 });
 
 test("a duty is enabled, run, followed live and cancelled", async () => {
