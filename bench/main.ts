@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 import { type Figure, renderFigures } from "./figures.js";
 import { memory } from "./memory.js";
 import { panel } from "./panel.js";
+import { commands } from "./commands.js";
 import { replaySpeed } from "./replay.js";
 import { closeAll } from "./rig.js";
 import { scale } from "./scale.js";
@@ -24,6 +25,7 @@ const PARTS: Record<string, [heading: string, measure: (folder: string) => Promi
   start: ["Start-up", startTime],
   replay: ["Replay against parsing", replaySpeed],
   scale: ["More of everything, against 2 days, 38 signals, 1 event and 20 acknowledgements", scale],
+  commands: ["Commands with a year of history and 200 events, against 2 days and 1 event", commands],
   panel: ["The panel with a year of history and 200 events, against 2 days and 1 event", panel],
 };
 const READ_TELEMETRY = ["looks", "cost", "evidence", "baseline", "replay"];

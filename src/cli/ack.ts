@@ -1,7 +1,7 @@
 import { InputError } from "../core/errors.js";
 import type { Readings } from "../core/reading.js";
 import { paint } from "../core/terminal.js";
-import { refuseInsideDuty } from "../duties/sandbox.js";
+import { refuseInsideDuty } from "../duties/marker.js";
 import { writeAcknowledgement } from "../findings/acknowledgement-file.js";
 import { draftAcknowledgement, type Proposal, recentReadings } from "../watch/acknowledge.js";
 import { type CommonOptions, print, printJson } from "./output.js";

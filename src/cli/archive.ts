@@ -3,7 +3,7 @@ import { systemClock, withDeadline } from "../core/clock.js";
 import { MINUTE } from "../core/duration.js";
 import { count } from "../core/text.js";
 import { archive } from "../duties/archive.js";
-import { RUN_MARKER } from "../duties/sandbox.js";
+import { RUN_MARKER } from "../duties/marker.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { existingWorkspace } from "./stored.js";
 

@@ -9,7 +9,7 @@ import { checkAnswer, describeCommand } from "../duties/questions.js";
 import { dropRequest } from "../duties/requests.js";
 import { dutyNamed, rosterReader } from "../duties/roster.js";
 import { newRunId, Runs } from "../duties/runs.js";
-import { refuseInsideDuty } from "../duties/sandbox.js";
+import { refuseInsideDuty } from "../duties/marker.js";
 import { readServeState } from "../duties/state.js";
 import { carryOut } from "./duty-follow.js";
 import { remarks, showOutcome, showStep, statusWord, table } from "./duty-view.js";

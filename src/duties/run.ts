@@ -15,7 +15,8 @@ import type { Action, Pattern } from "./pattern.js";
 import { onlyReads, refusal } from "./permissions.js";
 import { showCommand } from "./questions.js";
 import type { Runs, Step } from "./runs.js";
-import { availableSandbox, confine, NO_SANDBOX_REMEDY, RUN_MARKER, type SandboxKind } from "./sandbox.js";
+import { RUN_MARKER } from "./marker.js";
+import { availableSandbox, confine, NO_SANDBOX_REMEDY, type SandboxKind } from "./sandbox.js";
 import type { ServeSetup } from "./setup.js";
 import type { DutyState, ExactCommand, Job } from "./state.js";
 

@@ -2,19 +2,11 @@ import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { readdir, readFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { InputError } from "../core/errors.js";
 import { run } from "../io/exec.js";
 import { type Fence, isSecretName, realPath } from "./fence.js";
+import { RUN_MARKER } from "./marker.js";
 
 export type SandboxKind = "bubblewrap" | "sandbox-exec" | "none";
-
-/** Set for everything that a run starts, which is how strays are found. */
-export const RUN_MARKER = "ONSHIFT_RUN";
-
-/** A script can start onshift under any name, which the blocklist cannot see. */
-export function refuseInsideDuty(action: string): void {
-  if (process.env[RUN_MARKER]) throw new InputError({ problem: `a duty may not ${action}` });
-}
 
 const BUBBLEWRAP = [
   "bwrap",

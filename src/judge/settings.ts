@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { amount, httpUrl, listOf } from "../core/schema.js";
-import { price } from "../models/prices.js";
+import { price } from "../models/price-settings.js";
 
 export const judgeSettings = z.strictObject({
   provider: z.enum(["anthropic", "baseline"]).default("anthropic").describe("baseline is statistics, with no model."),

@@ -225,3 +225,15 @@ test("the demo reaches a model and Slack only when asked to", async () => {
   expect(model.calls[0].system[0].text).toContain("poller-stall");
   expect(slack.messages.map(({ text }) => text)).toEqual(["Spring 10k: count-gap is re-raised"]);
 });
+
+test.each([[["--help"]], [["status"]], [["findings"]], [["ack", "x", "--cause", "Known.", "--if", "worse"]]])(
+  "%j loads no heavy library",
+  async (words) => {
+    const { dir, run } = await workspace();
+    await run("tick");
+    const hook =
+      "export const resolve = (name, context, next) => /^(zod|yaml|undici|@)/.test(name) ? Promise.reject(new Error(name)) : next(name, context)";
+    const env = { NODE_OPTIONS: `--no-warnings --loader=data:text/javascript,${encodeURIComponent(hook)}` };
+    expect(await onshift([...words, "--dir", dir], { env })).toMatchObject({ code: 0, stderr: "" });
+  },
+);

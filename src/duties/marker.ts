@@ -1,0 +1,7 @@
+import { InputError } from "../core/errors.js";
+
+
+/** A script can start onshift under any name, which the blocklist cannot see. */
+export function refuseInsideDuty(action: string): void {
+  if (process.env[RUN_MARKER]) throw new InputError({ problem: `a duty may not ${action}` });
+}
