@@ -1,5 +1,7 @@
 import { InputError } from "../core/errors.js";
 
+/** Set for everything that a run starts, which is how strays are found. */
+export const RUN_MARKER = "ONSHIFT_RUN";
 
 /** A script can start onshift under any name, which the blocklist cannot see. */
 export function refuseInsideDuty(action: string): void {
