@@ -1,12 +1,14 @@
+import { readFile } from "node:fs/promises";
+import { parse } from "dotenv";
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { quote } from "shlex";
 import type { Choices } from "../config/init/config-text.js";
-import { EnvFile, PLACEHOLDER } from "../config/init/env-file.js";
+import { EnvFile } from "../config/init/env-file.js";
 import { lookAround, planWorkspace, type Wishes } from "../config/init/plan.js";
 import { writeWorkspace } from "../config/init/write.js";
 import { type Config, loadConfig } from "../config/load.js";
-import { SECRET_NAME } from "../config/variables.js";
+import { PLACEHOLDER, SECRET_NAME } from "../config/variables.js";
 import { systemClock } from "../core/clock.js";
 import { InputError } from "../core/errors.js";
 import { LIMITS } from "../core/limits.js";
@@ -61,7 +63,10 @@ async function create(workspace: Workspace, options: Options, ask: Ask | undefin
   }
 
   const outcomes = await writeWorkspace(workspace, plan.files, env.lines());
-  print(...describeSignals(await loadConfig(workspace)), "");
+  // Every other command refuses a placeholder, so that none is ever sent to a service.
+  const unfilled = Object.entries(parse(await readFile(workspace.env))).filter(([, value]) => value === PLACEHOLDER);
+  const environment = { ...Object.fromEntries(unfilled.map(([name]) => [name, "not yet known"])), ...process.env };
+  print(...describeSignals(await loadConfig(workspace, { environment })), "");
   print(...alignColumns([...outcomes].map(([file, outcome]) => [paint("dim", outcome), file])));
   const notes = [
     plan.addedMachine &&

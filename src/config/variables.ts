@@ -8,6 +8,9 @@ import { ifExists, readUserFile } from "../store/files.js";
 
 export type Environment = Record<string, string | undefined>;
 
+/** Stands in a template's `.env.example` for what only the user can know. */
+export const PLACEHOLDER = "fill-me-in";
+
 const REFERENCE = /\$(\$?)\{(\w+)(?::-([^}]*))?\}/g;
 /** A variable or a setting with such a name holds a secret. */
 export const SECRET_NAME =
@@ -68,6 +71,12 @@ export class Variables {
       const value = this.get(name) ?? fallback;
       if (value === undefined)
         slips.push({ path, problem: `the variable ${name} is not set`, remedy: this.howToSet(name) });
+      else if (value === PLACEHOLDER)
+        slips.push({
+          path,
+          problem: `the variable ${name} is not filled in yet`,
+          remedy: "Give it its real value in .env.",
+        });
       else if (secret) this.secrets.add(value);
       return value ?? "";
     });

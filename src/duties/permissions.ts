@@ -12,7 +12,9 @@ export const BLOCKLIST = [
   ...["exec", "port-forward", "attach", "cp", "debug", "proxy"].map((verb) => `run(kubectl ${verb})`),
   ...["sudo", "doas", "pkexec"].map((program) => `run(${program})`),
   // Only a person acknowledges, mutes, approves or starts other work.
-  ...["ack", "mute", "feedback", "duty", "init", "tick", "serve"].map((command) => `run(onshift ${command})`),
+  ...["ack", "mute", "feedback", "duty", "init", "tick", "run", "serve", "service", "panel"].map(
+    (command) => `run(onshift ${command})`,
+  ),
 ].map(parsePattern);
 
 const KUBECTL_SCOPE = "-n --namespace --namespace=* -A --all-namespaces -l --selector=*";

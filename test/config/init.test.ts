@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { loadConfig } from "../../src/config/load.js";
+import { workspaceAt } from "../../src/store/workspace.js";
 import { closing } from "../support/cleanup.js";
 import { onshift } from "../support/cli.js";
 import { folderWith, serve } from "../support/serve.js";
@@ -126,4 +128,12 @@ test("nothing is overwritten", async () => {
   const config = read("onshift.yaml");
   expect((await run(["init", "--template", "race"])).code).toBe(2);
   expect(read("onshift.yaml")).toBe(config);
+});
+
+test("a placeholder is refused when the config loads, and so is never sent anywhere", async () => {
+  const { run, dir } = folder();
+  await run(["init", "--template", "betterstack"]);
+  await expect(loadConfig(workspaceAt(dir), { environment: {} })).rejects.toThrow(
+    "BETTERSTACK_USER is not filled in yet",
+  );
 });

@@ -4,8 +4,6 @@ import { createRedactor, type Redact } from "../../core/redact.js";
 import { type Environment, SECRET_NAME } from "../variables.js";
 import { freeName } from "./proposal.js";
 
-/** Stands in a template's `.env.example` for what only the user can know. */
-export const PLACEHOLDER = "fill-me-in";
 /** A long run of letters and digits, a UUID, or a long mix of cases. A slug such as spring-marathon-2027 is none. */
 const TOKEN_LIKE = /(?=[a-zA-Z]*\d)[a-zA-Z\d]{16}|[\da-f]{8}(-[\da-f]{4}){3}|^(?=.*[a-z])(?=.*[A-Z])[\w%=+-]{22,}$/;
 
