@@ -43,7 +43,9 @@ test("a duty cannot ask for a link", async () => {
   const rig = closing(await startRig());
   rig.write("duties/nosy.md", "---\ncommand: onshift panel\ndeliver: false\n---\n");
   const { stdout, stderr } = await onshift(["duty", "run", "nosy", "--dir", rig.dir]);
-  expect(stdout + stderr).toContain("a duty may not sign in");
+  expect(stdout + stderr).toContain("denied by run(onshift panel)");
+  const underAnotherName = await onshift(["panel", "--dir", rig.dir], { env: { ONSHIFT_RUN: "a-run" } });
+  expect(underAnotherName.stderr).toContain("a duty may not sign in");
 });
 
 test("a port that is taken stops no duty, and is used once it is free", async () => {
