@@ -10,7 +10,7 @@ import { replaceFile } from "../store/files.js";
 import type { Watch } from "../watch/watch.js";
 import { print } from "./output.js";
 import { panelParts } from "./serve-panel.js";
-import { stopSignal } from "./session.js";
+import { stopSignal } from "./open-watch.js";
 
 const BEAT = 50;
 

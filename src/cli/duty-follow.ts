@@ -11,7 +11,7 @@ import type { Workspace } from "../store/workspace.js";
 import { showOutcome, showStep } from "./duty-view.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { openServe } from "./serving.js";
-import { stopSignal } from "./session.js";
+import { stopSignal } from "./open-watch.js";
 
 const FOLLOW_EVERY = 100;
 

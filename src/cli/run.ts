@@ -7,7 +7,7 @@ import { type Level, logLineOf } from "../watch/own-log.js";
 import type { Setup } from "../watch/setup.js";
 import type { Watch } from "../watch/watch.js";
 import { type CommonOptions, print } from "./output.js";
-import { openWatch, stopSignal } from "./session.js";
+import { openWatch, stopSignal } from "./open-watch.js";
 import { openLog } from "./stderr-log.js";
 
 export async function main({ dir, shadow }: CommonOptions & { shadow?: boolean }): Promise<void> {

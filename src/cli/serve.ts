@@ -4,7 +4,7 @@ import { takeLock } from "../store/lock.js";
 import type { CommonOptions } from "./output.js";
 import { keepPanel } from "./serve-panel.js";
 import { type FullSetup, openServe } from "./serving.js";
-import { stopSignal } from "./session.js";
+import { stopSignal } from "./open-watch.js";
 import { openLog } from "./stderr-log.js";
 import { existingWorkspace } from "./stored.js";
 

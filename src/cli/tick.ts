@@ -7,7 +7,7 @@ import type { TickRecord } from "../watch/record.js";
 import { impairments } from "../watch/state.js";
 import { statusOf } from "../watch/status.js";
 import { type CommonOptions, coloured, print, printJson } from "./output.js";
-import { openWatch, stopSignal } from "./session.js";
+import { openWatch, stopSignal } from "./open-watch.js";
 import { openLog } from "./stderr-log.js";
 
 export async function main({

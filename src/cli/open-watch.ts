@@ -11,7 +11,7 @@ import type { Setup } from "../watch/setup.js";
 import { readOnly } from "../watch/store.js";
 import { Watch } from "../watch/watch.js";
 
-export interface SessionOptions {
+export interface WatchOptions {
   dir: string;
   /** What a second watch is told holds the workspace. */
   command: string;
@@ -25,7 +25,7 @@ export interface SessionOptions {
 }
 
 /** Opens the watch of a workspace for `run` and `tick`, and holds its lock until the process ends. */
-export async function openWatch({ dir, command, mode, print, observer, onConfig }: SessionOptions): Promise<Watch> {
+export async function openWatch({ dir, command, mode, print, observer, onConfig }: WatchOptions): Promise<Watch> {
   const workspace = workspaceAt(dir, { shadow: mode === "shadow" });
   const clock = systemClock;
   const { first, refresh } = await loadAndFollow(workspace, () =>
