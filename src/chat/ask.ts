@@ -13,6 +13,7 @@ import { defineTool, runToolLoop, type Tool, type ToolCall } from "../models/too
 import { earlierFindingsTool, historyTool } from "../tools/memory.js";
 import { FreshReadings } from "../tools/queries.js";
 import { glimpse } from "../watch/glimpse.js";
+import { openFindings } from "../watch/state.js";
 import type { ChatSetup } from "./setup.js";
 
 const INSTRUCTIONS = `You keep watch over a production system, and its operator is asking you something, quite possibly from a phone in the night. The manual that you work from follows. Each question comes with a fresh snapshot and the open findings, and you have read-only tools.
@@ -117,7 +118,7 @@ async function lookAround(
   const ranked = situations.toSorted((a, b) => interest(b) - interest(a));
   const closed = (most: number, wanted: Parameters<typeof readArchive>[2]) =>
     readArchive(workspace.closedFindings, most, wanted);
-  const open = Object.values(state.events).flatMap(({ findings }) => findings);
+  const open = openFindings(state);
   const about = subject && (open.find(({ id }) => id === subject) ?? (await closed(1, ({ id }) => id === subject))[0]);
 
   const context = [

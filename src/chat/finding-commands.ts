@@ -2,13 +2,14 @@ import { DAY, formatDuration, parseDuration } from "../core/duration.js";
 import type { Finding } from "../findings/finding.js";
 import { addMute, LONGEST_MUTE } from "../findings/mute.js";
 import { labelFinding } from "../watch/feedback.js";
+import { openFindings } from "../watch/state.js";
 import { offerAcknowledgement } from "./acknowledge.js";
 import type { Turn } from "./turn.js";
 
 /** The finding is the one whose page this is written under, or is named by the first word. */
 export async function aboutFinding(turn: Turn, word: string, rest: string): Promise<void> {
   const { setup, desk, watchState: state, subject } = turn;
-  const open = Object.values(state?.events ?? {}).flatMap(({ findings }) => findings);
+  const open = openFindings(state);
   const [first = ""] = rest.split(/\s/);
   const typed = first.replace(/[.!,:]$/, "");
   // A closed or mistyped id must not be taken for the finding of the thread. A cause may start with "read/write".

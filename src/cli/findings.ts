@@ -4,6 +4,7 @@ import { localDateTime } from "../core/time.js";
 import { readArchive } from "../findings/archive.js";
 import type { Finding } from "../findings/finding.js";
 import { describeFinding } from "../watch/status.js";
+import { openFindings } from "../watch/state.js";
 import { type CommonOptions, coloured, print, printJson } from "./output.js";
 import { lastState } from "./stored.js";
 
@@ -13,7 +14,7 @@ export async function main({ dir, json, limit }: CommonOptions & { limit: string
   const zone = state?.summary.timezone ?? "UTC";
   const matches = ({ id, key }: Finding) =>
     wanted === undefined || [id.toLowerCase(), key].includes(wanted.toLowerCase());
-  const open = Object.values(state?.events ?? {}).flatMap(({ findings }) => findings.filter(matches));
+  const open = openFindings(state).filter(matches);
   const closed = Number(limit) > 0 ? await readArchive(workspace.closedFindings, Number(limit), matches) : [];
   const findings = [...open.sort((a, b) => b.openedAt - a.openedAt), ...closed];
   const [latest] = findings;

@@ -4,6 +4,7 @@ import { InputError } from "../core/errors.js";
 import { clip, oneLine } from "../core/text.js";
 import { isoTime } from "../core/time.js";
 import { addMute, LONGEST_MUTE, removeMutes } from "../findings/mute.js";
+import { openFindings } from "../watch/state.js";
 import { type CommonOptions, print, printJson } from "./output.js";
 import { existingWorkspace, lastState } from "./stored.js";
 
@@ -37,7 +38,7 @@ export async function main(
 }
 
 async function openFinding(dir: string, wanted: string): Promise<string> {
-  const open = Object.values((await lastState(dir)).state?.events ?? {}).flatMap(({ findings }) => findings);
+  const open = openFindings((await lastState(dir)).state);
   const [finding, another] = open.filter(({ id, key }) => id === wanted || key === wanted);
   if (finding && !another) return finding.id;
   throw new InputError({

@@ -35,6 +35,10 @@ export const flag = z.union([z.boolean(), z.stringbool()], { error: "must be tru
 /** A number, which may have come from a variable as text. */
 export const amount = z.coerce.number({ error: "must be a number, such as 10 or 2.5" });
 
+const PORT = "must be a whole number from 1 to 65535";
+
+export const port = amount.int(PORT).min(1, PORT).max(65535, PORT);
+
 /** No message here repeats the value: a URL can be a secret. */
 export const httpUrl = z
   .string()

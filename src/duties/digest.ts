@@ -3,7 +3,7 @@ import { count, formatUsd, oneLine } from "../core/text.js";
 import { isoTime, localDateTime, localDay } from "../core/time.js";
 import type { Finding } from "../findings/finding.js";
 import { type Ledger, spentOn } from "../models/budget.js";
-import type { WatchState } from "../watch/state.js";
+import { openFindings, type WatchState } from "../watch/state.js";
 import type { ServeState } from "./state.js";
 
 const MOST_LINES = 15;
@@ -18,7 +18,7 @@ interface Records {
 export function digestOf({ watch, serve, closed }: Records, days: number, now: number) {
   const timezone = watch?.summary.timezone ?? "UTC";
   const from = now - days * DAY;
-  const open = Object.values(watch?.events ?? {}).flatMap(({ findings }) => findings);
+  const open = openFindings(watch);
   const findings = [...open, ...closed].sort((a, b) => b.seenAt - a.seenAt);
 
   const pages = findings.flatMap(({ id, title, severity, status, page, closedAt, ending }) =>

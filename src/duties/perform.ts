@@ -6,7 +6,7 @@ import { describeError, Failure } from "../core/errors.js";
 import { clip } from "../core/text.js";
 import { allowance } from "../models/budget.js";
 import { noSpend } from "../models/prices.js";
-import { takes } from "../notify/routing.js";
+import { trackersFor } from "../notify/routing.js";
 import type { Desk } from "./desk.js";
 import type { Duty } from "./duty.js";
 import {
@@ -166,9 +166,7 @@ function tellOutcome(desk: Desk, duty: Concluding, job: Job, record: RunRecord, 
 /** People hear when a problem opens and closes. Only a tracker hears of each change in between. */
 function tellProblems(desk: Desk, duty: Concluding, run: Run): void {
   const { problems } = stateOf(desk.state, duty.id);
-  const trackers = desk.setup.channels
-    .filter((channel) => channel.tracks && takes(channel, { topic: "problem" }))
-    .map(({ name }) => name);
+  const trackers = trackersFor({ topic: "problem" }, desk.setup.channels);
   const routes = duty.deliver?.length ? [...new Set([...duty.deliver, ...trackers])] : undefined;
   for (const [key, problem] of run.problems) {
     const known = problems[key];

@@ -7,7 +7,7 @@ import type { Redact } from "../core/redact.js";
 import { foldResolved, inSendingOrder, isPage, type Parcel, passedOverNotice, rerouteOrphans } from "./backlog.js";
 import type { Channel } from "./channel.js";
 import type { Message } from "./message.js";
-import { CHAIN, channelsOn, routesFor, takes } from "./routing.js";
+import { CHAIN, channelsOn, routesFor, trackersFor } from "./routing.js";
 
 const SEND_DEADLINE = 10 * SECOND;
 /** Pages that follow one within this time travel together. */
@@ -57,11 +57,7 @@ export class Outbox {
 
   /** For news that no person needs, but that closes or updates a ticket. */
   postToTrackers(message: Message): void {
-    const trackers = this.parts.channels().filter((channel) => channel.tracks && takes(channel, message));
-    this.post(
-      message,
-      trackers.map(({ name }) => name),
-    );
+    this.post(message, trackersFor(message, this.parts.channels()));
   }
 
   /** Sends all that can go now, and sets the timer for the rest. */

@@ -29,3 +29,8 @@ function rank({ quiet, topics }: Channel, { kind }: Message): number {
 export function takes({ topics }: Channel, { topic }: Pick<Message, "topic">): boolean {
   return !topics || topics.includes(topic) || topics.includes(topic.split(":")[0] ?? "");
 }
+
+/** The routes of the channels that keep something open for a topic, such as a ticket. */
+export function trackersFor(message: Pick<Message, "topic">, channels: Channel[]): string[] {
+  return channels.filter((channel) => channel.tracks && takes(channel, message)).map(({ name }) => name);
+}

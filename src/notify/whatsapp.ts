@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { withDeadline } from "../core/clock.js";
 import { describeError, Failure, isRejection } from "../core/errors.js";
-import { amount, httpUrl, listOf, orShorthand, parsedText, text } from "../core/schema.js";
+import { port, httpUrl, listOf, orShorthand, parsedText, text } from "../core/schema.js";
 import { requestJson, urlBelow } from "../io/http.js";
 import { channelSettings, REQUEST_DEADLINE, type SendContext, type Transport } from "./channel.js";
 import type { Message } from "./message.js";
@@ -37,7 +37,7 @@ export const whatsappSettings = z
       .describe("The numbers of the people who are heard. Nobody is, while it is empty."),
     listen: z
       .strictObject({
-        port: amount.int().min(1).max(65_535).describe("Where Evolution's webhook is received."),
+        port: port.describe("Where Evolution's webhook is received."),
         host: z.string().min(1).default("127.0.0.1").describe("The address to listen on."),
         header: z
           .string()

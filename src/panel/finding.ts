@@ -5,6 +5,7 @@ import { localDay } from "../core/time.js";
 import { readArchive } from "../findings/archive.js";
 import type { Finding } from "../findings/finding.js";
 import { timeOfTick } from "../watch/snapshots.js";
+import { openFindings } from "../watch/state.js";
 import { signalCharts } from "./charts.js";
 import type { Page } from "./layout.js";
 import { logDays, readLog } from "./log-files.js";
@@ -36,7 +37,7 @@ interface Mention {
 
 /** The finding with this id that was open at `at`, or else the latest, and the other times that it came up. */
 export async function findFinding({ state, workspace }: View, id: string, at?: number) {
-  const open = Object.values(state?.events ?? {}).flatMap(({ findings }) => findings.filter((each) => each.id === id));
+  const open = openFindings(state).filter((each) => each.id === id);
   const all = [...open, ...(await readArchive(workspace.closedFindings, Infinity, (each) => each.id === id))];
   const finding = (at && all.findLast(({ closedAt = Infinity }) => closedAt > at)) || all[0];
   return finding && { finding, others: all.filter((each) => each !== finding) };

@@ -1,7 +1,5 @@
 import { z } from "zod";
-import { amount, flag, listOf } from "../core/schema.js";
-
-const PORT = "must be a whole number from 1 to 65535";
+import { port, flag, listOf } from "../core/schema.js";
 
 /** People paste the address that their tunnel gave them, so a scheme and a last slash are allowed. */
 const tunnel = z
@@ -17,7 +15,7 @@ const tunnel = z
 
 export const panelSettings = z.strictObject({
   enabled: flag.default(true),
-  port: amount.pipe(z.int(PORT).min(1, PORT).max(65535, PORT)).default(7420).describe("On 127.0.0.1."),
+  port: port.default(7420).describe("On 127.0.0.1."),
   hosts: listOf(tunnel).default([]).describe("The host names of tunnels, such as Tailscale, that lead to the panel."),
 });
 

@@ -1,16 +1,14 @@
 import { z } from "zod";
 import { SECOND } from "../core/duration.js";
-import { amount } from "../core/schema.js";
+import { port } from "../core/schema.js";
 import { isPage } from "../findings/gate.js";
 import { labelSet, metricFamily, type Samples } from "../io/metrics-text.js";
 import type { Activity } from "./activity.js";
 import type { Shift } from "./shift.js";
 import { impairments, isLive } from "./state.js";
 
-const PORT = "must be a port, from 1 to 65535";
-
 export const metricsSettings = z.strictObject({
-  port: amount.pipe(z.int(PORT).min(1, PORT).max(65535, PORT)).describe("Serves /metrics on 127.0.0.1."),
+  port: port.describe("Serves /metrics on 127.0.0.1."),
 });
 
 /** Counts what this process does, and renders that with the watch's state in Prometheus's text format. */
